@@ -1,0 +1,27 @@
+/* Small files of sysfs and procfs. Paths are relative to `folder`; failures are a negative errno.
+ */
+#ifndef FILES_H
+#define FILES_H
+
+#include "array.h"
+
+/* One read, without the white space at its end. Returns the length. */
+PRINTF_LIKE(4) int read_text(int folder, char *text, size_t size, const char *path_format, ...);
+PRINTF_LIKE(3) int read_number(int folder, long long *number, const char *path_format, ...);
+PRINTF_LIKE(2) bool file_exists(int folder, const char *path_format, ...);
+
+struct names {
+    ARRAY_FIELDS(char *);
+};
+
+/* A folder's entries, without those that start with a dot, in natural order (imc_2, imc_10). */
+PRINTF_LIKE(3) int list_folder(int folder, struct names *names, const char *path_format, ...);
+void names_free(struct names *names);
+
+/* The value in a line "key: value" of `text`, as /proc has them; NULL if there is no such line. */
+const char *find_field(const char *text, const char *key);
+
+/* Goes on after short writes and signals. */
+int write_all(int fd, const void *data, size_t size);
+
+#endif

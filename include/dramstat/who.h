@@ -1,0 +1,19 @@
+/* Who makes the traffic */
+
+struct dramstat_who_options {
+    size_t size;
+    enum dramstat_level by;      /* cpu (default), process or cgroup */
+    enum dramstat_source source; /* resctrl (default) or msr */
+    /* Without any of these: every CPU, or the busiest processes or cgroups. */
+    const char *cpus; /* a list such as "0-3,8" */
+    const int *pids;
+    size_t pid_count;
+    const char *const *cgroups;
+    size_t cgroup_count;
+    unsigned max_rmids; /* default: half of those that are free */
+    bool watcher;       /* start a process that undoes our changes if this one is killed */
+};
+
+/* Adds `total`, `local`, `remote` and `llc_occupancy`. The rows of one scope are adjacent. */
+int dramstat_add_who(struct dramstat_monitor *monitor, const struct dramstat_who_options *options,
+                     struct dramstat_error *error);

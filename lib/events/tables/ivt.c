@@ -1,0 +1,24 @@
+#include "tables.h"
+
+/* Intel lists no read-queue occupancy event from here to Broadwell. */
+static const struct diagnostics diagnostics = {
+    .dram_clock = INTEL_FIXED_CLOCK,
+    .activates = "config=0x0b01",
+    .conflicts = "config=0x0102",
+    .clocks_per_access = 4,
+};
+
+const struct controller ivt_controller = {
+    INTEL_IMC,
+    .read = {{"config=0x0304", LINE}},
+    .write = {{"config=0x0c04", LINE}},
+    .diagnostics = &diagnostics,
+};
+
+const struct generation ivt_generation = {
+    .name = "ivt",
+    .title = "Ivy Bridge-EP",
+    .models = {INTEL_MODEL(0x3e)},
+    .controllers = {&ivt_controller},
+    INTEL_SERVER,
+};

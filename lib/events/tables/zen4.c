@@ -1,0 +1,45 @@
+#include "tables.h"
+
+static const struct diagnostics diagnostics = {
+    .dram_clock = "config=0x000",
+    .activates = "config=0x005",
+    .conflicts = "config=0x006",
+    .conflicts_caveat = "this CPU counts precharge commands, whatever their cause",
+    .clocks_per_access = 4,
+};
+
+static const struct controller umc = {
+    .pmu = "amd_umc_*",
+    .counters = 4,
+    .read = {{"config=0x10a", LINE}},
+    .write = {{"config=0x20a", LINE}},
+    .numbered_across_sockets = true,
+    .diagnostics = &diagnostics,
+};
+
+static const char *const fabric_channels[] = {
+    "event=0x01f", "event=0x05f", "event=0x09f", "event=0x0df", "event=0x11f",
+    "event=0x15f", "event=0x19f", "event=0x1df", "event=0x21f", "event=0x25f",
+    "event=0x29f", "event=0x2df", NULL,
+};
+
+/* The umasks select local and remote processors together. */
+static const struct controller fabric = {
+    .pmu = "amd_df",
+    .counters = 16,
+    .read = {{"umask=0xffe", LINE}},
+    .write = {{"umask=0xfff", LINE}},
+    .channels = fabric_channels,
+    .notice = "this kernel has no amd_umc driver (Linux 6.7 has), so traffic comes from the data "
+              "fabric: CPU traffic only, without devices; and its 24 events share 16 counters, so "
+              "values are scaled",
+};
+
+const struct generation zen4_generation = {
+    .name = "zen4",
+    .title = "Zen 4",
+    .models = {{AMD, 0x19, 0x10, 0x1f, 0, 0}, {AMD, 0x19, 0xa0, 0xaf, 0, 0}},
+    .controllers = {&umc, &fabric},
+    .driver = "amd_uncore",
+    .last_level_miss = AMD_FILLS_FROM_DRAM,
+};

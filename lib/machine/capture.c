@@ -1,0 +1,154 @@
+/* Saves the files that describe a machine, so that a bug report can become a test. */
+#include "files.h"
+#include "lazy.h"
+#include "pmu.h"
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ARCHIVE_CALLS(X)                                                                           \
+    X(archive_write_new)                                                                           \
+    X(archive_write_set_format_filter_by_ext_def)                                                  \
+    X(archive_write_open_fd)                                                                       \
+    X(archive_write_header)                                                                        \
+    X(archive_write_data)                                                                          \
+    X(archive_write_close)                                                                         \
+    X(archive_write_free)                                                                          \
+    X(archive_errno)                                                                               \
+    X(archive_entry_new)                                                                           \
+    X(archive_entry_set_pathname)                                                                  \
+    X(archive_entry_set_mode)                                                                      \
+    X(archive_entry_set_size)                                                                      \
+    X(archive_entry_free)
+LAZY_LIBRARY(libarchive, "libarchive.so.13", ARCHIVE_CALLS)
+
+/* Only what is listed is saved, so that no name or serial number can slip in. */
+static const char *const wanted_files[] = {
+    "proc/sys/kernel/perf_event_paranoid",
+    "proc/sys/kernel/osrelease",
+    "sys/kernel/security/lockdown",
+    CPU_FOLDER "/online",
+    CPU_FOLDER "/cpu[0-9]*/topology/*_id",
+    CPU_FOLDER "/cpu[0-9]*/topology/*_list",
+    CPU_FOLDER "/cpu[0-9]*/cache/index*/id",
+    CPU_FOLDER "/cpu[0-9]*/cache/index*/level",
+    CPU_FOLDER "/cpu[0-9]*/cache/index*/type",
+    CPU_FOLDER "/cpu[0-9]*/cache/index*/size",
+    CPU_FOLDER "/cpu[0-9]*/cache/index*/shared_cpu_list",
+    NODE_FOLDER "/node[0-9]*/cpumap",
+    NODE_FOLDER "/node[0-9]*/cpulist",
+    PMU_FOLDER "/*/type",
+    PMU_FOLDER "/*/cpumask",
+    PMU_FOLDER "/*/cpus",
+    PMU_FOLDER "/*/format/*",
+    PMU_FOLDER "/*/events/*",
+    PMU_FOLDER "/*/caps/*",
+    "sys/fs/resctrl/info/L3_MON/*",
+};
+
+static const char *const wanted_cpuinfo[] = {
+    "vendor_id", "cpu family", "model",           "model name", "stepping",
+    "flags",     "cpu",        "CPU implementer", "CPU part",   "Features",
+};
+
+enum { FILE_SIZE = 32768 };
+
+struct capture {
+    struct libarchive calls;
+    struct archive *archive;
+    int root;
+};
+
+static int save(const struct capture *capture, const char *path, const char *text, size_t length)
+{
+    const struct libarchive *calls = &capture->calls;
+    struct archive_entry *entry = calls->archive_entry_new();
+
+    if (!entry)
+        return -ENOMEM;
+    calls->archive_entry_set_pathname(entry, path);
+    calls->archive_entry_set_mode(entry, S_IFREG | 0644);
+    calls->archive_entry_set_size(entry, (la_int64_t)length + 1);
+    bool saved = calls->archive_write_header(capture->archive, entry) == ARCHIVE_OK &&
+                 calls->archive_write_data(capture->archive, text, length) >= 0 &&
+                 calls->archive_write_data(capture->archive, "\n", 1) >= 0;
+    calls->archive_entry_free(entry);
+    return saved ? 0 : -EIO;
+}
+
+static int save_cpuinfo(const struct capture *capture)
+{
+    char cpuinfo[4096], kept[2 * sizeof cpuinfo] = "processor\t: 0";
+    size_t used = strlen(kept);
+
+    read_text(capture->root, cpuinfo, sizeof cpuinfo, "proc/cpuinfo");
+    TABLE_EACH (key, wanted_cpuinfo) {
+        const char *value = find_field(cpuinfo, *key);
+
+        if (value)
+            used += snprintf(kept + used, sizeof kept - used, "\n%s\t: %.*s", *key,
+                             (int)strcspn(value, "\n"), value);
+    }
+    return save(capture, "proc/cpuinfo", kept, used);
+}
+
+/* Expands the first wildcard, and then the rest. */
+static int save_matches(const struct capture *capture, const char *pattern)
+{
+    const char *wildcard = strpbrk(pattern, "*[");
+
+    if (!wildcard) {
+        char text[FILE_SIZE];
+        int length = read_text(capture->root, text, sizeof text, "%s", pattern);
+
+        return length < 0 ? 0 : save(capture, pattern, text, length);
+    }
+    AUTO(names_free) struct names names = {0};
+    const char *start = (const char *)memrchr(pattern, '/', wildcard - pattern) + 1;
+    const char *end = strchrnul(wildcard, '/');
+    int folder_length = (int)(start - pattern);
+    char part[NAME_MAX], path[PATH_MAX];
+
+    snprintf(part, sizeof part, "%.*s", (int)(end - start), start);
+    list_folder(capture->root, &names, "%.*s", folder_length, pattern);
+    ARRAY_EACH (name, &names) {
+        if (fnmatch(part, *name, 0) != 0 || strpbrk(*name, "*["))
+            continue;
+        snprintf(path, sizeof path, "%.*s%s%s", folder_length, pattern, *name, end);
+        TRY(save_matches(capture, path));
+    }
+    return 0;
+}
+
+static int save_all(const struct capture *capture, const char *path, int fd)
+{
+    TRY(capture->calls.archive_write_set_format_filter_by_ext_def(capture->archive, path, ".tar"));
+    TRY(capture->calls.archive_write_open_fd(capture->archive, fd));
+    TRY(save_cpuinfo(capture));
+    TABLE_EACH (pattern, wanted_files)
+        TRY(save_matches(capture, *pattern));
+    return capture->calls.archive_write_close(capture->archive);
+}
+
+int dramstat_machine_capture(const struct dramstat_machine *machine, const char *path,
+                             struct dramstat_error *error)
+{
+    struct capture capture = {.root = machine->root};
+
+    TRY(libarchive_load(&capture.calls, error));
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return fail(error, errno, "cannot create %s: %m", path);
+    capture.archive = capture.calls.archive_write_new();
+    int result = capture.archive ? 0 : fail_memory(error);
+    if (result == 0 && save_all(&capture, path, fd) < 0)
+        result = fail(error, EIO, "cannot write %s: %s", path,
+                      strerror(capture.calls.archive_errno(capture.archive)));
+    capture.calls.archive_write_free(capture.archive);
+    if (result < 0)
+        unlink(path);
+    return result;
+}

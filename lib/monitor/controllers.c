@@ -1,0 +1,162 @@
+/* Reads and writes from the memory controllers, as the generation's table describes them. */
+#include "traffic.h"
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_EVENTS = 2 * MAX_SUMMANDS + 1 };
+
+struct recipe {
+    struct selector selectors[MOST_EVENTS];
+    enum metric metrics[MOST_EVENTS];
+    int bytes[MOST_EVENTS];
+    unsigned count;
+};
+
+/* Outlives the groups, which point at `bytes`; and watches their clocks. */
+struct watch {
+    struct dramstat_monitor *monitor;
+    int bytes[MOST_EVENTS];
+    ARRAY(struct group *) groups;
+};
+
+static int add_summands(const struct dramstat_machine *machine, const struct box *box,
+                        const char *channel_terms, const struct summand *summands,
+                        enum metric metric, struct recipe *recipe, struct dramstat_error *error)
+{
+    for (const struct summand *s = summands; s < summands + MAX_SUMMANDS && s->event; s++) {
+        uint64_t *config = recipe->selectors[recipe->count].config;
+        int bytes = s->bytes ?: pmu_alias_bytes(machine, box->pmu, s->event);
+
+        if (!bytes ||
+            (channel_terms && pmu_encode(machine, box->pmu, channel_terms, config, NULL) < 0) ||
+            pmu_encode(machine, box->pmu, s->event, config, NULL) < 0)
+            return fail(error, ENODEV, "the kernel's %s lacks the event %s", box->pmu, s->event);
+        recipe->metrics[recipe->count] = metric;
+        recipe->bytes[recipe->count++] = bytes;
+    }
+    return 0;
+}
+
+static int plan_channel(struct dramstat_monitor *monitor, struct plan *plan,
+                        const struct controller *controller, const struct channel *channel,
+                        const struct recipe *recipe, struct dramstat_error *error)
+{
+    const struct box *box = channel->box;
+
+    for (unsigned i = 0; i < recipe->count; i++) {
+        struct share share =
+            metric_share(recipe->metrics[i], box->source->id, box->socket, channel->number);
+        struct dramstat_counter counter = {
+            .pmu = box->pmu,
+            .metric = share.shape.metric,
+            .type = box->type,
+            .config = recipe->selectors[i].config[0],
+            .cpu = box->cpu,
+            .socket = box->socket,
+            .channel = channel->number,
+            .bytes = recipe->bytes[i],
+        };
+
+        share.term = (struct term){channel->group, i, SUMMED, recipe->bytes[i]};
+        share.shape.status = controller->estimate ? DRAMSTAT_ESTIMATED : DRAMSTAT_OK;
+        share.shape.reason = controller->estimate;
+        plan_add(plan, share);
+        if (!ARRAY_APPEND(&monitor->counters, counter))
+            return fail_memory(error);
+    }
+    for (enum metric metric = READ; controller->total[0].event && metric <= WRITE; metric++)
+        plan_unavailable(plan, metric_share(metric, box->source->id, box->socket, channel->number),
+                         "this CPU's counters cannot tell reads from writes");
+    return 0;
+}
+
+static int add_channel(struct watch *watch, struct plan *plan, const struct controller *controller,
+                       struct channel channel, bool detail, struct dramstat_error *error)
+{
+    struct dramstat_monitor *monitor = watch->monitor;
+    const char *terms = controller->channels ? controller->channels[channel.number] : NULL;
+    const struct box *box = channel.box;
+    struct recipe recipe = {0};
+
+    TRY(add_summands(monitor->machine, box, terms, controller->read, READ, &recipe, error));
+    TRY(add_summands(monitor->machine, box, terms, controller->write, WRITE, &recipe, error));
+    TRY(add_summands(monitor->machine, box, terms, controller->total, TOTAL, &recipe, error));
+    memcpy(watch->bytes, recipe.bytes, sizeof watch->bytes);
+
+    struct box_request request = {
+        .selectors = recipe.selectors,
+        .count = recipe.count,
+        .clock = controller->clock,
+        .needs_clock = detail,
+        .bytes = watch->bytes,
+    };
+    TRY(box_add_group(monitor, box, &request, &channel.group, error));
+    channel.accesses = recipe.count;
+    if (!ARRAY_APPEND(&watch->groups, channel.group))
+        return fail_memory(error);
+    TRY(plan_channel(monitor, plan, controller, &channel, &recipe, error));
+    return detail ? detail_add(monitor, plan, controller, &channel, error) : 0;
+}
+
+/* A machine has a DIMM somewhere, so these are not true zeros. */
+static void check_some_clock_runs(void *context)
+{
+    static const struct flaw frozen = {
+        DRAMSTAT_INVALID, "no channel's clock runs: another program has frozen the counters", true};
+    struct watch *watch = context;
+
+    ARRAY_EACH (group, &watch->groups)
+        if ((*group)->clock_state != CLOCK_STILL)
+            return;
+    ARRAY_EACH (group, &watch->groups) {
+        group_add_flaw(watch->monitor, *group, &frozen);
+        (*group)->clock_state = CLOCK_UNSEEN;
+    }
+}
+
+static void release_watch(void *context)
+{
+    struct watch *watch = context;
+
+    free(watch->groups.items);
+    free(watch);
+}
+
+static int add_controller(struct dramstat_monitor *monitor, struct plan *plan,
+                          const struct controller *controller,
+                          const struct dramstat_traffic_options *options,
+                          struct dramstat_error *error)
+{
+    AUTO_FREE struct boxes boxes = {0};
+
+    TRY(boxes_find(monitor, options->source, controller, options->force, &boxes, error));
+    struct watch *watch = calloc(1, sizeof *watch);
+    if (!watch)
+        return fail_memory(error);
+    watch->monitor = monitor;
+    TRY(monitor_add_chore(
+        monitor,
+        (struct chore){watch, .after_reads = check_some_clock_runs, .release = release_watch},
+        error));
+
+    ARRAY_EACH (box, &boxes) {
+        if (!controller->channels)
+            TRY(add_channel(watch, plan, controller, (struct channel){box, .number = box->channel},
+                            options->detail, error));
+        for (int n = 0; controller->channels && controller->channels[n]; n++)
+            TRY(add_channel(watch, plan, controller, (struct channel){box, .number = n},
+                            options->detail, error));
+    }
+    if (controller->notice)
+        machine_log(monitor->machine, DRAMSTAT_NOTICE, "%s", controller->notice);
+    return 0;
+}
+
+int controllers_add(struct dramstat_monitor *monitor, struct plan *plan,
+                    const struct dramstat_traffic_options *options, struct dramstat_error *error)
+{
+    const struct controller *controller =
+        controller_offered(monitor->machine, options->source, error);
+
+    return controller ? add_controller(monitor, plan, controller, options, error) : -ENODEV;
+}

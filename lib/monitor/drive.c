@@ -1,0 +1,179 @@
+/* How the caller drives a monitor: start, polls with their rotation, and reads. */
+#include "clock.h"
+#include "monitor.h"
+#include <string.h>
+
+int64_t dramstat_now(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+static int64_t dwell_of(const struct dramstat_monitor *monitor)
+{
+    enum { USUAL = 50 * MILLISECOND, PASSES_AN_INTERVAL = 2 };
+    int64_t interval_ns = monitor->options.interval_ns;
+
+    if (monitor->options.dwell_ns)
+        return monitor->options.dwell_ns;
+    if (!interval_ns || monitor->rounds <= 1)
+        return USUAL;
+    return MAX(MILLISECOND, MIN(USUAL, interval_ns / PASSES_AN_INTERVAL / monitor->rounds));
+}
+
+static void copy_present(const struct dramstat_monitor *monitor, struct dramstat_snapshot *copy)
+{
+    const struct dramstat_snapshot *present = &monitor->present;
+
+    if (present->tallies.count)
+        memcpy(copy->tallies.items, present->tallies.items,
+               present->tallies.count * sizeof *present->tallies.items);
+    copy->tallies.count = present->tallies.count;
+    copy->taken_ns = present->taken_ns;
+    copy->unix_ns = present->unix_ns;
+}
+
+int dramstat_start(struct dramstat_monitor *monitor, struct dramstat_error *error)
+{
+    if (monitor->is_started)
+        return fail(error, EINVAL, "the monitor has been started already");
+    if (!monitor->machine->info.is_live)
+        return fail(error, EINVAL, "a capture, or another CPU, cannot be measured");
+    ARRAY_EACH (group, &monitor->groups)
+        if (group_is_due(monitor, *group) && !(*group)->is_started)
+            TRY(group_start(monitor, *group, error));
+    monitor->is_started = true;
+    monitor_step(monitor);
+    copy_present(monitor, &monitor->last_read);
+    monitor->next_turn_ns = dramstat_now() + dwell_of(monitor);
+    return 0;
+}
+
+/* A single round has its turns too if the caller asked for a dwell, so that passes can be counted.
+ */
+static bool takes_turns(const struct dramstat_monitor *monitor)
+{
+    return monitor->rounds > 1 || monitor->options.dwell_ns;
+}
+
+static int64_t next_wrap_poll(const struct dramstat_monitor *monitor)
+{
+    return monitor->poll_ns ? monitor->present.taken_ns + monitor->poll_ns : DRAMSTAT_NEVER;
+}
+
+int64_t dramstat_next_poll(const struct dramstat_monitor *monitor)
+{
+    if (!monitor->is_started)
+        return DRAMSTAT_NEVER;
+    int64_t next = next_wrap_poll(monitor);
+    if (takes_turns(monitor))
+        next = MIN(next, monitor->next_turn_ns);
+    ARRAY_EACH (chore, &monitor->chores)
+        next = MIN(next, chore->due_ns);
+    return next;
+}
+
+static void rotate(struct dramstat_monitor *monitor)
+{
+    monitor_step(monitor);
+    monitor->turn++;
+    ARRAY_EACH (group, &monitor->groups)
+        if (!group_is_due(monitor, *group))
+            group_stop(*group);
+    ARRAY_EACH (group, &monitor->groups)
+        if (group_is_due(monitor, *group) && !(*group)->is_started)
+            group_start(monitor, *group, NULL);
+    /* Baselines are taken together, after all the programming, to keep the channels in step. */
+    monitor_step(monitor);
+    monitor->next_turn_ns = dramstat_now() + dwell_of(monitor);
+}
+
+uint64_t dramstat_poll(struct dramstat_monitor *monitor)
+{
+    int64_t now = dramstat_now();
+
+    if (!monitor->is_started)
+        return 0;
+    /* By index: a chore may add another. */
+    for (size_t i = 0; i < monitor->chores.count; i++) {
+        struct chore *chore = &monitor->chores.items[i];
+
+        if (chore->due_ns > now)
+            continue;
+        chore->due_ns = now + chore->period_ns;
+        chore->run(chore->context);
+    }
+    if (takes_turns(monitor) && now >= monitor->next_turn_ns)
+        rotate(monitor);
+    else if (now >= next_wrap_poll(monitor))
+        monitor_step(monitor);
+    return monitor->turn;
+}
+
+void dramstat_wait(struct dramstat_monitor *monitor, double seconds)
+{
+    const double century = 3e9;
+    int64_t end = dramstat_now() + (seconds > 0 ? (int64_t)(MIN(seconds, century) * 1e9) : 0);
+
+    for (;;) {
+        int64_t poll = dramstat_next_poll(monitor);
+        struct timespec wake = timespec_of(MIN(end, poll));
+
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+        if (dramstat_now() >= end)
+            return;
+        dramstat_poll(monitor);
+    }
+}
+
+static void update_present(struct dramstat_monitor *monitor)
+{
+    monitor->present.unix_ns = clock_ns(CLOCK_REALTIME);
+    monitor_step(monitor);
+}
+
+size_t dramstat_difference(struct dramstat_monitor *monitor, const struct dramstat_snapshot *from,
+                           const struct dramstat_snapshot *to,
+                           const struct dramstat_reading **readings)
+{
+    size_t count = 0;
+
+    ARRAY_EACH (row, &monitor->rows)
+        if (!(*row)->is_hidden)
+            row_evaluate(*row, from, to, &monitor->readings.items[count++]);
+    *readings = monitor->readings.items;
+    return count;
+}
+
+size_t dramstat_read(struct dramstat_monitor *monitor, const struct dramstat_reading **readings)
+{
+    *readings = NULL;
+    if (!monitor->is_started)
+        return 0;
+    update_present(monitor);
+    size_t count = dramstat_difference(monitor, &monitor->last_read, &monitor->present, readings);
+    copy_present(monitor, &monitor->last_read);
+    if (monitor->has_retired)
+        monitor_free_retired(monitor);
+    return count;
+}
+
+int dramstat_snapshot_take(struct dramstat_monitor *monitor, struct dramstat_snapshot **snapshot,
+                           struct dramstat_error *error)
+{
+    if (!monitor->is_started)
+        return fail(error, EINVAL, "the monitor has not been started");
+    if (!*snapshot)
+        *snapshot = calloc(1, sizeof **snapshot);
+    update_present(monitor);
+    if (!*snapshot || !ARRAY_RESERVE(&(*snapshot)->tallies, monitor->present.tallies.count))
+        return fail_memory(error);
+    copy_present(monitor, *snapshot);
+    return 0;
+}
+
+void dramstat_snapshot_free(struct dramstat_snapshot *snapshot)
+{
+    if (snapshot)
+        free(snapshot->tallies.items);
+    free(snapshot);
+}

@@ -1,0 +1,61 @@
+/* The interface between the monitor and its sources: a group of counters that are read at once. */
+#ifndef GROUP_H
+#define GROUP_H
+
+#include "dramstat.h"
+
+enum { MAX_GROUP = 64, NO_CLOCK = -1 };
+
+/* Why a group's counts since its last read cannot be used. It must outlive the monitor's readings.
+ */
+struct flaw {
+    enum dramstat_status status;
+    const char *reason;
+    bool restart; /* stop and start the group, to mend it */
+};
+
+/* Raw counts, laid out as perf's group read. Only differences are used. The monitor sets both times
+ * to the present, which is right for counters that always run. */
+struct sample {
+    uint64_t count;
+    int64_t enabled_ns, running_ns;
+    uint64_t values[MAX_GROUP];
+};
+
+struct group;
+
+/* All but `read` may be NULL. */
+struct source {
+    enum dramstat_source id;
+    int (*start)(struct group *group, struct dramstat_error *error);
+    const struct flaw *(*read)(struct group *group, struct sample *sample);
+    void (*stop)(struct group *group);
+    void (*release)(struct group *group); /* the monitor then frees the group itself */
+};
+
+/* A source allocates a struct that begins with this one, and fills in the first part. */
+struct group {
+    const struct source *source;
+    unsigned count;
+    unsigned width;     /* bits of each counter; 0 means 64 */
+    int socket;         /* or DRAMSTAT_NONE */
+    int clock;          /* which counter is the channel's clock, or NO_CLOCK */
+    bool is_gauge;      /* its values are levels, not totals */
+    bool is_of_one_cpu; /* while its start gives -ENODEV, that CPU is offline and counts 0 */
+    int64_t poll_ns;    /* it must be read this often, as it may wrap; 0: no need */
+    unsigned round;     /* with `rounds` above 1, it counts in that round only */
+    unsigned rounds;
+    const int *bytes; /* DRAM traffic that a count of each stands for, to catch impossible rates */
+
+    /* The monitor's own. */
+    size_t first_tally;
+    uint64_t *last_values;
+    int64_t last_enabled_ns, last_running_ns, last_read_ns;
+    uint64_t clock_ticks; /* since it was started, */
+    int64_t clock_ns;     /* and the time that they took */
+    enum { CLOCK_UNSEEN, CLOCK_STILL, CLOCK_RUNS } clock_state;
+    const struct flaw *flaw; /* of the last read */
+    bool is_started, has_baseline, is_retired;
+};
+
+#endif

@@ -1,0 +1,225 @@
+/* What a monitor holds, and for how long. */
+#include "monitor.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int dramstat_open(struct dramstat_monitor **monitor, const struct dramstat_monitor_options *options,
+                  struct dramstat_error *error)
+{
+    struct dramstat_monitor_options copy;
+
+    *monitor = NULL;
+    TRY(OPTIONS_COPY(&copy, options, error));
+    if (copy.interval_ns < 0 || copy.dwell_ns < 0)
+        return fail(error, EINVAL, "a time cannot be negative");
+    struct dramstat_monitor *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return fail_memory(error);
+    opened->options = copy;
+    opened->machine = copy.machine;
+    int result = copy.machine ? 0 : dramstat_machine_open(&opened->machine, NULL, error);
+    if (result == 0) {
+        opened->socket_bytes =
+            calloc(SOURCE_COUNT * opened->machine->sockets.count, sizeof(double));
+        result = opened->socket_bytes ? 0 : fail_memory(error);
+    }
+    if (result < 0)
+        dramstat_close(opened);
+    else
+        *monitor = opened;
+    return result;
+}
+
+void dramstat_close(struct dramstat_monitor *monitor)
+{
+    if (!monitor)
+        return;
+    monitor_roll_back(monitor, (struct monitor_mark){0});
+    if (!monitor->options.machine)
+        dramstat_machine_close(monitor->machine);
+    names_free(&monitor->texts);
+    free(monitor->groups.items);
+    free(monitor->rows.items);
+    free(monitor->chores.items);
+    free(monitor->counters.items);
+    free(monitor->readings.items);
+    free(monitor->present.tallies.items);
+    free(monitor->last_read.tallies.items);
+    free(monitor->free_tallies.items);
+    free(monitor->socket_bytes);
+    free(monitor);
+}
+
+static bool place_tallies(struct dramstat_monitor *monitor, struct group *group)
+{
+    struct dramstat_snapshot *present = &monitor->present;
+    size_t end = present->tallies.count + group->count;
+    size_t spare = monitor->free_tallies.count;
+
+    while (spare && monitor->free_tallies.items[spare - 1].count != group->count)
+        spare--;
+    if (spare) {
+        struct tally_range *range = &monitor->free_tallies.items[spare - 1];
+
+        group->first_tally = range->first;
+        *range = monitor->free_tallies.items[--monitor->free_tallies.count];
+    } else if (ARRAY_RESERVE(&present->tallies, end) &&
+               ARRAY_RESERVE(&monitor->last_read.tallies, end)) {
+        group->first_tally = present->tallies.count;
+        present->tallies.count = end;
+    } else {
+        return false;
+    }
+    monitor->births++;
+    for (unsigned i = 0; i < group->count; i++)
+        present->tallies.items[group->first_tally + i] = (struct tally){.birth = monitor->births};
+    return true;
+}
+
+static void free_group(struct group *group)
+{
+    group_stop(group);
+    if (group->source->release)
+        group->source->release(group);
+    free(group->last_values);
+    free(group);
+}
+
+static void free_row(struct row *row)
+{
+    free(row->terms.items);
+    free(row);
+}
+
+int monitor_add_group(struct dramstat_monitor *monitor, struct group *group,
+                      struct dramstat_error *error)
+{
+    int result = 0;
+
+    group->last_values = calloc(group->count, sizeof *group->last_values);
+    if (!group->last_values || !ARRAY_RESERVE(&monitor->groups, monitor->groups.count + 1) ||
+        !place_tallies(monitor, group))
+        result = fail_memory(error);
+    else if (monitor->is_started && group_is_due(monitor, group))
+        result = group_start(monitor, group, error);
+    if (result < 0) {
+        free_group(group);
+        return result;
+    }
+    monitor->groups.items[monitor->groups.count++] = group;
+    if (group->is_started)
+        group_step(monitor, group, dramstat_now());
+    monitor->rounds = MAX(monitor->rounds, group->rounds);
+    if (group->poll_ns && (!monitor->poll_ns || group->poll_ns < monitor->poll_ns))
+        monitor->poll_ns = group->poll_ns;
+    return 0;
+}
+
+struct row *monitor_add_row(struct dramstat_monitor *monitor, const struct dramstat_reading *shape)
+{
+    struct row *row = calloc(1, sizeof *row);
+
+    if (!row || !ARRAY_RESERVE(&monitor->readings, monitor->rows.count + 1) ||
+        !ARRAY_APPEND(&monitor->rows, row)) {
+        free(row);
+        return NULL;
+    }
+    row->shape = *shape;
+    return row;
+}
+
+int monitor_add_chore(struct dramstat_monitor *monitor, struct chore chore,
+                      struct dramstat_error *error)
+{
+    chore.due_ns = chore.period_ns ? dramstat_now() + chore.period_ns : DRAMSTAT_NEVER;
+    if (ARRAY_APPEND(&monitor->chores, chore))
+        return 0;
+    if (chore.release)
+        chore.release(chore.context);
+    return fail_memory(error);
+}
+
+const char *monitor_text(struct dramstat_monitor *monitor, const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return NULL;
+    if (ARRAY_APPEND(&monitor->texts, text))
+        return text;
+    free(text);
+    return NULL;
+}
+
+void monitor_retire_group(struct dramstat_monitor *monitor, struct group *group)
+{
+    if (group->is_started)
+        group_step(monitor, group, dramstat_now());
+    group_stop(group);
+    group->is_retired = true;
+    monitor->has_retired = true;
+}
+
+void monitor_retire_row(struct dramstat_monitor *monitor, struct row *row)
+{
+    row->is_retired = true;
+    monitor->has_retired = true;
+}
+
+void monitor_free_retired(struct dramstat_monitor *monitor)
+{
+    size_t rows = 0, groups = 0;
+
+    ARRAY_EACH (row, &monitor->rows) {
+        if ((*row)->is_retired)
+            free_row(*row);
+        else
+            monitor->rows.items[rows++] = *row;
+    }
+    ARRAY_EACH (group, &monitor->groups) {
+        if (!(*group)->is_retired) {
+            monitor->groups.items[groups++] = *group;
+            continue;
+        }
+        /* Without memory for this note, the place is merely not used again. */
+        ARRAY_APPEND(&monitor->free_tallies,
+                     (struct tally_range){(*group)->first_tally, (*group)->count});
+        free_group(*group);
+    }
+    monitor->rows.count = rows;
+    monitor->groups.count = groups;
+    monitor->has_retired = false;
+}
+
+struct monitor_mark monitor_mark(const struct dramstat_monitor *monitor)
+{
+    return (struct monitor_mark){monitor->groups.count, monitor->rows.count, monitor->chores.count,
+                                 monitor->counters.count};
+}
+
+void monitor_roll_back(struct dramstat_monitor *monitor, struct monitor_mark mark)
+{
+    while (monitor->rows.count > mark.rows)
+        free_row(monitor->rows.items[--monitor->rows.count]);
+    while (monitor->groups.count > mark.groups)
+        free_group(monitor->groups.items[--monitor->groups.count]);
+    while (monitor->chores.count > mark.chores) {
+        const struct chore *chore = &monitor->chores.items[--monitor->chores.count];
+
+        if (chore->release)
+            chore->release(chore->context);
+    }
+    monitor->counters.count = mark.counters;
+}
+
+size_t dramstat_counters(const struct dramstat_monitor *monitor,
+                         const struct dramstat_counter **counters)
+{
+    *counters = monitor->counters.items;
+    return monitor->counters.count;
+}

@@ -1,0 +1,27 @@
+/* Collects terms in any order, and makes one row for each metric in each scope. */
+#ifndef PLAN_H
+#define PLAN_H
+
+#include "monitor.h"
+
+struct share {
+    struct dramstat_reading shape;
+    unsigned order; /* of its metric; one row for each */
+    unsigned alternates;
+    struct term term; /* without a group: none */
+    size_t serial;
+};
+
+struct plan {
+    ARRAY_FIELDS(struct share);
+    enum dramstat_level by;
+    bool metric_first; /* order the rows by metric and then scope, not the other way round */
+    bool out_of_memory;
+};
+
+/* The shape has its finest scope; the plan widens that to its level. Failure shows at the commit.
+ */
+void plan_add(struct plan *plan, struct share share);
+int plan_commit(struct plan *plan, struct dramstat_monitor *monitor, struct dramstat_error *error);
+
+#endif

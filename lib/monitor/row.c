@@ -1,0 +1,156 @@
+#include "row.h"
+#include <math.h>
+
+struct sums {
+    __int128 exact; /* of the SUMMED terms that counted all the time */
+    double scaled;  /* of the other SUMMED terms */
+    double divisor;
+    double tick_rates; /* a ns, summed over the clocks that run */
+    unsigned tick_sources;
+    int64_t shared_enabled_ns, shared_running_ns; /* for rows with alternates */
+};
+
+struct dramstat_reading reading_shape(const char *metric, enum dramstat_unit unit,
+                                      enum dramstat_source source)
+{
+    return (struct dramstat_reading){
+        .metric = metric,
+        .scope = DRAMSTAT_WHOLE_SYSTEM,
+        .unit = unit,
+        .source = source,
+        .coverage = 1,
+    };
+}
+
+static void worsen(struct dramstat_reading *reading, enum dramstat_status status,
+                   const char *reason)
+{
+    if (status <= reading->status)
+        return;
+    reading->status = status;
+    reading->reason = reason;
+}
+
+static struct tally change_of(const struct term *term, const struct dramstat_snapshot *from,
+                              const struct dramstat_snapshot *to)
+{
+    static const struct flaw unborn = {DRAMSTAT_NOT_COUNTED, "it was added later", false};
+    size_t at = term->group->first_tally + term->counter;
+
+    if (at >= to->tallies.count)
+        return (struct tally){.flaws = 1, .last_flaw = &unborn};
+    struct tally change = to->tallies.items[at];
+    if (at < from->tallies.count && from->tallies.items[at].birth == change.birth) {
+        const struct tally *before = &from->tallies.items[at];
+
+        change.total -= term->group->is_gauge ? 0 : before->total;
+        change.enabled_ns -= before->enabled_ns;
+        change.running_ns -= before->running_ns;
+        change.flaws -= before->flaws;
+    }
+    if (term->group->rounds > 1)
+        change.enabled_ns = to->taken_ns - from->taken_ns;
+    return change;
+}
+
+/* The factor from what was counted to the whole interval. */
+static double account_for_gaps(struct dramstat_reading *reading, int64_t enabled_ns,
+                               int64_t running_ns)
+{
+    if (running_ns >= enabled_ns)
+        return 1;
+    reading->coverage = MIN(reading->coverage, (double)running_ns / (double)enabled_ns);
+    if (running_ns <= 0) {
+        worsen(reading, DRAMSTAT_NOT_COUNTED, "it had no turn on a counter in this interval");
+        return 1;
+    }
+    worsen(reading, DRAMSTAT_SCALED, NULL);
+    return (double)enabled_ns / (double)running_ns;
+}
+
+static void add_term(struct sums *sums, const struct term *term, const struct tally *change,
+                     double factor)
+{
+    if (term->role == SUMMED && factor == 1) {
+        sums->exact += (__int128)change->total * term->weight;
+        return;
+    }
+    double amount = (double)change->total * (double)term->weight * factor;
+    if (term->role == SUMMED) {
+        sums->scaled += amount;
+    } else if (term->role == DIVISOR) {
+        sums->divisor += amount;
+    } else if (change->total && change->running_ns > 0) {
+        sums->tick_rates += (double)change->total / (double)change->running_ns;
+        sums->tick_sources++;
+    }
+}
+
+static void finish_amount(const struct sums *sums, struct dramstat_reading *reading)
+{
+    __int128 amount = sums->exact;
+
+    if (sums->scaled != 0)
+        amount += (__int128)(sums->scaled + 0.5);
+    reading->count = (uint64_t)MIN(MAX(amount, 0), UINT64_MAX);
+    reading->value = (double)reading->count;
+}
+
+static void finish_quotient(const struct sums *sums, bool has_ticks,
+                            struct dramstat_reading *reading)
+{
+    if (sums->divisor <= 0 || (has_ticks && !sums->tick_sources)) {
+        worsen(reading, DRAMSTAT_NOT_COUNTED, "there was nothing to divide by in this interval");
+        return;
+    }
+    reading->value = ((double)sums->exact + sums->scaled) / sums->divisor;
+    if (has_ticks)
+        reading->value /= sums->tick_rates / sums->tick_sources;
+    if (reading->value < 0 || (reading->unit == DRAMSTAT_RATIO && reading->value > 1)) {
+        reading->value = reading->value > 0;
+        worsen(reading, DRAMSTAT_ESTIMATED, "the counts gave a share outside 0 to 1, cut to fit");
+    }
+}
+
+void row_evaluate(const struct row *row, const struct dramstat_snapshot *from,
+                  const struct dramstat_snapshot *to, struct dramstat_reading *reading)
+{
+    struct sums sums = {0};
+    bool has_ticks = false;
+
+    *reading = row->shape;
+    reading->time_ns = to->unix_ns;
+    reading->duration_ns = to->taken_ns - from->taken_ns;
+    reading->vacant = reading->scope.channel != DRAMSTAT_NONE && row->terms.count;
+    ARRAY_EACH (term, &row->terms) {
+        struct tally change = change_of(term, from, to);
+        double factor = 1;
+
+        if (change.flaws)
+            worsen(reading, change.last_flaw->status, change.last_flaw->reason);
+        if (row->alternates > 1) {
+            sums.shared_enabled_ns += change.enabled_ns / row->alternates;
+            sums.shared_running_ns += change.running_ns;
+        } else {
+            factor = account_for_gaps(reading, change.enabled_ns, change.running_ns);
+        }
+        add_term(&sums, term, &change, factor);
+        has_ticks |= term->role == TICKS;
+        reading->vacant &= term->group->clock_state != CLOCK_RUNS;
+    }
+    reading->vacant = reading->vacant && row->terms.items[0].group->clock_state == CLOCK_STILL;
+    /* Alternates are started and read one after another, so their times never quite agree. */
+    if (sums.shared_running_ns < sums.shared_enabled_ns - sums.shared_enabled_ns / 100)
+        sums.scaled =
+            (double)sums.exact *
+            (account_for_gaps(reading, sums.shared_enabled_ns, sums.shared_running_ns) - 1);
+
+    if (reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS)
+        finish_amount(&sums, reading);
+    else
+        finish_quotient(&sums, has_ticks, reading);
+    if (reading->status >= DRAMSTAT_NOT_COUNTED) {
+        reading->count = 0;
+        reading->value = NAN;
+    }
+}

@@ -1,0 +1,53 @@
+/* A row makes one reading from counters: a sum of count × weight, or a ratio of two such sums. */
+#ifndef ROW_H
+#define ROW_H
+
+#include "array.h"
+#include "group.h"
+
+enum role {
+    SUMMED,
+    DIVISOR,
+    TICKS, /* the quotient is in ticks of this clock, and is turned into ns */
+};
+
+struct term {
+    const struct group *group;
+    unsigned counter;
+    enum role role;
+    int64_t weight; /* may be negative; a result below zero is shown as zero */
+};
+
+struct row {
+    /* Metric, scope, unit, source and peak; and the best status that it can have, with the reason.
+     * Its owner may change them at any time. */
+    struct dramstat_reading shape;
+    ARRAY(struct term) terms;
+    /* The terms come in sets of this many, which take turns by nature: a task on a hybrid CPU runs
+     * on one type of core at a time. 0 or 1: they do not. */
+    unsigned alternates;
+    bool is_hidden, is_retired;
+};
+
+/* What the monitor keeps for each counter. It only grows, whatever the hardware's does. */
+struct tally {
+    uint64_t total;
+    int64_t enabled_ns, running_ns;
+    uint32_t flaws;
+    uint32_t birth; /* tells it from an earlier counter in the same place */
+    const struct flaw *last_flaw;
+};
+
+struct dramstat_snapshot {
+    ARRAY(struct tally) tallies;
+    int64_t taken_ns, unix_ns;
+};
+
+/* A reading of the whole system, to be narrowed. */
+struct dramstat_reading reading_shape(const char *metric, enum dramstat_unit unit,
+                                      enum dramstat_source source);
+
+void row_evaluate(const struct row *row, const struct dramstat_snapshot *from,
+                  const struct dramstat_snapshot *to, struct dramstat_reading *reading);
+
+#endif

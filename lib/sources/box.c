@@ -1,0 +1,107 @@
+#include "box.h"
+#include <string.h>
+
+#pragma weak direct_boxes
+
+static bool kernel_offers(const struct dramstat_machine *machine,
+                          const struct controller *controller)
+{
+    AUTO(pmus_free) struct pmus pmus = {0};
+    const struct summand *first = controller->read[0].event ? controller->read : controller->total;
+    uint64_t config[CONFIG_WORDS] = {0};
+
+    if (pmus_find(machine, controller->pmu, &pmus, NULL) < 0 || !pmus.count)
+        return false;
+    const char *pmu = pmus.items[0].name;
+    return pmu_encode(machine, pmu, first->event, config, NULL) == 0 &&
+           (first->bytes || pmu_alias_bytes(machine, pmu, first->event));
+}
+
+static void explain_absence(const struct dramstat_machine *machine, struct dramstat_error *error)
+{
+    const char *driver = machine->generation->driver;
+
+    if (machine->info.is_guest) {
+        error_set(error, ENODEV, "the hypervisor hides the memory controllers from this guest");
+        error_remedy(error, "run dramstat on the host, or on a bare-metal instance");
+    } else if (driver && !file_exists(machine->root, "sys/module/%s", driver)) {
+        error_set(error, ENODEV, "the kernel's %s driver is not loaded", driver);
+        error_remedy(error, "sudo modprobe %s", driver);
+    } else {
+        error_set(error, ENODEV,
+                  "this kernel offers no memory-controller counters that dramstat "
+                  "knows for this CPU");
+        error_remedy(error, "try a newer kernel, or report `dramstat doctor --capture FILE`");
+    }
+}
+
+const struct controller *controller_offered(const struct dramstat_machine *machine,
+                                            enum dramstat_source source,
+                                            struct dramstat_error *error)
+{
+    const struct controller *const *known = machine->generation->controllers;
+
+    if (source == DRAMSTAT_DIRECT) {
+        if (!known[0])
+            error_set(error, ENODEV, "dramstat has no register map for this CPU");
+        return known[0];
+    }
+    for (int i = 0; i < MAX_CONTROLLERS && known[i]; i++)
+        if (kernel_offers(machine, known[i]))
+            return known[i];
+    for (const struct controller *other = alias_controllers; other->pmu; other++)
+        if (kernel_offers(machine, other))
+            return other;
+    explain_absence(machine, error);
+    return NULL;
+}
+
+static int compare_boxes(const void *left, const void *right)
+{
+    const struct box *a = left, *b = right;
+
+    return COMPARE(a->socket, b->socket) ?: COMPARE(a->channel, b->channel)
+                                           ?: strverscmp(a->pmu, b->pmu) ?: COMPARE(a->cpu, b->cpu);
+}
+
+int boxes_find(struct dramstat_monitor *monitor, enum dramstat_source source,
+               const struct controller *controller, bool force, struct boxes *boxes,
+               struct dramstat_error *error)
+{
+    const struct box_source *provider = source == DRAMSTAT_DIRECT ? &direct_boxes : &perf_boxes;
+
+    TRY(provider->find(monitor, controller, force, boxes, error));
+    if (!boxes->count)
+        return fail(error, ENODEV, "the memory controllers' PMUs name no CPU to count on");
+    ARRAY_SORT(boxes, compare_boxes);
+    if (controller->numbered_across_sockets)
+        ARRAY_EACH (box, boxes)
+            box->channel =
+                box > boxes->items && box[-1].socket == box->socket ? box[-1].channel + 1 : 0;
+    return 0;
+}
+
+int box_add_group(struct dramstat_monitor *monitor, const struct box *box,
+                  const struct box_request *request, struct group **group,
+                  struct dramstat_error *error)
+{
+    struct selector selectors[MAX_GROUP] = {0};
+    struct group model = {
+        .count = request->count,
+        .socket = box->socket,
+        .clock = NO_CLOCK,
+        .round = request->round,
+        .rounds = request->rounds,
+        .bytes = request->bytes,
+    };
+
+    memcpy(selectors, request->selectors, request->count * sizeof *selectors);
+    if (request->clock) {
+        model.clock = (int)model.count++;
+        TRY(pmu_encode(monitor->machine, box->pmu, request->clock, selectors[model.clock].config,
+                       error));
+    }
+    TRY(box->source->make_group(monitor, box, &model, selectors,
+                                request->clock && !request->needs_clock, group, error));
+    return monitor_add_group(monitor, *group, error);
+}

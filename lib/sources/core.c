@@ -1,0 +1,112 @@
+#include "core.h"
+#include "events/generation.h"
+#include "perf.h"
+
+static int add_pmu(struct dramstat_monitor *monitor, const struct pmu *pmu,
+                   struct core_groups *groups, struct dramstat_error *error)
+{
+    static const int bytes[] = {CORE_LINE_BYTES};
+    const struct dramstat_machine *machine = monitor->machine;
+    const char *name = monitor_text(monitor, "%s", pmu->name);
+    struct perf_event_attr attr = {.type = pmu->type};
+    uint64_t config[CONFIG_WORDS] = {0};
+
+    TRY(pmu_encode(machine, pmu->name, machine->generation->last_level_miss, config, error));
+    attr_set_config(&attr, config);
+    ARRAY_EACH (cpu, &machine->cpus) {
+        struct perf_request request = {"last-level misses", &attr, .target = {ANY_TASK, cpu->id}};
+        struct group model = {.count = 1, .socket = cpu->socket, .clock = NO_CLOCK, .bytes = bytes};
+        struct dramstat_counter counter = {name,    "read",      pmu->type,     config[0],
+                                           cpu->id, cpu->socket, DRAMSTAT_NONE, CORE_LINE_BYTES};
+        struct group *group;
+
+        if (pmu->cpus.count && ids_find(&pmu->cpus, cpu->id) < 0)
+            continue;
+        TRY(perf_add_group(monitor, &request, &model, &group, error));
+        if (!name || !ARRAY_APPEND(groups, group) || !ARRAY_APPEND(&monitor->counters, counter))
+            return fail_memory(error);
+    }
+    return 0;
+}
+
+int core_add_groups(struct dramstat_monitor *monitor, struct core_groups *groups, bool *is_unproven,
+                    struct dramstat_error *error)
+{
+    const struct dramstat_machine *machine = monitor->machine;
+    AUTO(pmus_free) struct pmus pmus = {0};
+
+    TRY(pmus_find_core(machine, &pmus, error));
+    if (!pmus.count)
+        return perf_fail_without_core_pmu(machine, error);
+    if (!machine->generation->last_level_miss)
+        return fail(error, ENODEV, "dramstat knows no last-level miss event for this CPU");
+    ARRAY_EACH (pmu, &pmus)
+        TRY(add_pmu(monitor, pmu, groups, error));
+    *is_unproven = machine->info.is_guest;
+    return 0;
+}
+
+struct proof {
+    struct dramstat_monitor *monitor;
+    bool probe_stands_in;
+    size_t count;
+    struct row *rows[];
+};
+
+static bool is_estimate(const struct row *row)
+{
+    return row->shape.source == DRAMSTAT_CORE && row->terms.count;
+}
+
+static bool has_moved(const struct proof *proof)
+{
+    for (size_t i = 0; i < proof->count; i++)
+        ARRAY_EACH (term, &proof->rows[i]->terms)
+            if (is_estimate(proof->rows[i]) &&
+                proof->monitor->present.tallies.items[term->group->first_tally].total)
+                return true;
+    return false;
+}
+
+static void look_for_proof(void *context)
+{
+    struct proof *proof = context;
+
+    if (!has_moved(proof))
+        return;
+    for (size_t i = 0; i < proof->count; i++) {
+        struct row *row = proof->rows[i];
+
+        if (is_estimate(row)) {
+            row->shape.status = DRAMSTAT_ESTIMATED;
+            row->shape.reason = CORE_ESTIMATE_REASON;
+        } else if (row->shape.source == DRAMSTAT_PROBE && proof->probe_stands_in) {
+            row->is_hidden = true;
+            ARRAY_EACH (term, &row->terms)
+                group_stop((struct group *)term->group);
+        }
+    }
+    proof->count = 0;
+}
+
+int core_await_proof(struct dramstat_monitor *monitor, size_t first_row, bool probe_stands_in,
+                     struct dramstat_error *error)
+{
+    size_t count = monitor->rows.count - first_row;
+    struct proof *proof = malloc(sizeof *proof + count * sizeof(struct row *));
+
+    if (!proof)
+        return fail_memory(error);
+    *proof = (struct proof){monitor, probe_stands_in, count};
+    for (size_t i = 0; i < count; i++) {
+        struct row *row = proof->rows[i] = monitor->rows.items[first_row + i];
+
+        if (!is_estimate(row))
+            continue;
+        row->shape.status = DRAMSTAT_UNAVAILABLE;
+        row->shape.reason = "no CPU has counted a last-level miss yet: the hypervisor may hold "
+                            "that counter at 0";
+    }
+    return monitor_add_chore(
+        monitor, (struct chore){proof, .after_reads = look_for_proof, .release = free}, error);
+}

@@ -1,0 +1,28 @@
+/* Groups of perf events: one descriptor for each event, and one read for all. */
+#ifndef PERF_H
+#define PERF_H
+
+#include "monitor/monitor.h"
+#include "perf_open.h"
+
+struct perf_request {
+    const char *what; /* for messages; for an uncore group, its PMU. Must outlive the monitor. */
+    const struct perf_event_attr *attrs; /* type, config and modes */
+    struct perf_target target;
+    bool from_exec;
+    bool is_uncore;
+    int die; /* uncore: tells the dies of one socket apart; DRAMSTAT_NONE if there is one */
+    bool clock_is_optional;
+};
+
+/* Opens the events, to find out now whether they can be had. `model` is as for struct box_source.
+ */
+int perf_make_group(const struct dramstat_machine *machine, const struct perf_request *request,
+                    const struct group *model, struct group **group, struct dramstat_error *error);
+int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *request,
+                   const struct group *model, struct group **group, struct dramstat_error *error);
+
+/* Which die of its socket a CPU from `pmu`'s mask is on, as struct perf_request wants it. */
+int perf_die_of(const struct dramstat_machine *machine, const struct pmu *pmu, int cpu);
+
+#endif

@@ -1,0 +1,79 @@
+project(
+    'dramstat',
+    'c',
+    version: '0.1.0',
+    license: 'MIT',
+    meson_version: '>= 1.0',
+    default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=false', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+    '-D_GNU_SOURCE',
+    '-DDRAMSTAT_VERSION="@0@"'.format(meson.project_version()),
+    '-ffunction-sections',
+    '-fdata-sections',
+    '-fstack-protector-strong',
+    '-Wformat=2',
+    '-Wshadow',
+    '-Wvla',
+    '-Wmissing-prototypes',
+    '-Wno-format-nonliteral',
+    '-Wno-missing-field-initializers',
+    cc.get_supported_arguments('-Wno-format-truncation'),
+    language: 'c',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+    add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments('-Wl,--gc-sections,-z,relro,-z,now', language: 'c')
+
+# Only their headers: each is loaded when first needed (base/lazy.h).
+lazy_libraries = []
+foreach name : ['libarchive', 'jansson', 'libdw', 'libzstd', 'libevent', 'ncursesw']
+    lazy_libraries += dependency(name).partial_dependency(includes: true, compile_args: false)
+endforeach
+cc.has_header('perfmon/pfmlib.h', required: true)
+threads = dependency('threads')
+
+base_include = include_directories('include', 'base')
+lib_include = include_directories('lib')
+
+find = find_program('find')
+lib_sources = files(run_command(find, 'base', 'lib', '-name', '*.c', check: true).stdout().split())
+cli_sources = files(
+    run_command(find, 'cli', '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split(),
+)
+lib_links = []
+foreach part : run_command(find, 'lib', 'cli', '-name', 'meson.build', '-printf', '%h\n', check: true).stdout().split()
+    subdir(part)
+endforeach
+
+internals = static_library(
+    'internals',
+    lib_sources,
+    include_directories: [base_include, lib_include],
+    dependencies: [lazy_libraries, threads],
+    link_whole: lib_links,
+    gnu_symbol_visibility: 'hidden',
+)
+
+# The commands see the public header and base/, and nothing of lib/.
+commands = static_library(
+    'commands',
+    cli_sources,
+    include_directories: [base_include, include_directories('cli')],
+    dependencies: lazy_libraries,
+)
+dramstat = executable(
+    'dramstat',
+    'cli/main.c',
+    include_directories: base_include,
+    link_whole: [commands, internals],
+    dependencies: threads,
+    install: true,
+)
+
+if get_option('tests')
+    subdir('tests')
+endif

@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# What ./dev and its commands share.
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# The system's, which sees the modules that apt installs.
+# shellcheck disable=SC2034
+python=/usr/bin/python3
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need PURPOSE...: installs the Debian packages in scripts/packages/PURPOSE*.txt.
+need() {
+    local purpose packages=() missing=()
+    for purpose; do
+        mapfile -t -O "${#packages[@]}" packages < <(sed '/^#/d; /^$/d' "$top/scripts/packages/$purpose"*.txt)
+    done
+    if ! command -v apt-get >/dev/null; then
+        [[ -f $top/build/build.ninja ]] ||
+            echo "dev: this needs your distribution's packages for: ${packages[*]}" >&2
+        return 0
+    fi
+    mapfile -t missing < <(comm -23 <(printf '%s\n' "${packages[@]}" | sort -u) \
+        <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
+    ((${#missing[@]})) || return 0
+    echo "dev: installing ${missing[*]}" >&2
+    local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
+    as_root "${apt[@]}" update >&2
+    as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y --no-install-recommends \
+        "${missing[@]}" >&2
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { echo "$output" >&2 && return 1; }
+}
+
+# build FOLDER [MESON_OPTION...]
+build() {
+    local folder=$1
+    shift
+    if [[ ! -f $folder/build.ninja ]]; then
+        echo "dev: building ${folder#"$top/"}" >&2
+        quietly meson setup "$folder" "$top" "$@"
+    elif (($#)); then
+        quietly meson configure "$folder" "$@"
+    fi
+    quietly ninja -C "$folder"
+}
+
+build_with_tests() {
+    need build test
+    build "$top/build" -Dtests=true "-Dwerror=${CI:-false}"
+}
+
+prepare_lab() {
+    need lab
+    build_with_tests
+    quietly "$top/tests/lab/lab" setup
+}
+
+# The guest's shell starts some traffic first. The lab passes on PATH alone, so `bash` is wrapped.
+exec_lab_shell() {
+    if [[ " $* " == *" -- "* ]]; then
+        PATH=$top/build:$PATH exec "$top/tests/lab/lab" "$@"
+    fi
+    PATH=$top/build:$PATH LAB_GREETING=$top/scripts/lab-greeting exec "$top/tests/lab/lab" "$@"
+}

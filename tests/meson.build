@@ -1,0 +1,31 @@
+cmocka = dependency('cmocka')
+maths = cc.find_library('m')
+test_include = [base_include, lib_include, include_directories('../cli', 'unit')]
+
+foreach source : run_command(find, 'unit', '-name', 'test_*.c', check: true).stdout().split()
+    name = source.split('/')[-1].split('.')[0]
+    test(
+        name,
+        executable(
+            name,
+            source,
+            include_directories: test_include,
+            link_with: [commands, internals],
+            dependencies: [cmocka, maths, lazy_libraries, threads],
+        ),
+        workdir: meson.project_source_root(),
+        timeout: 120,
+    )
+endforeach
+
+# Programs that the tests and benchmarks run.
+foreach source : run_command(find, 'programs', '../benchmarks', '-name', '*.c', check: true).stdout().split()
+    executable(
+        source.split('/')[-1].split('.')[0],
+        source,
+        include_directories: [base_include, include_directories('lab/guest')],
+        c_args: '-g',
+        link_with: internals,
+        dependencies: [lazy_libraries, threads],
+    )
+endforeach
