@@ -1,0 +1,65 @@
+#include "child.h"
+#include "call.h"
+#include "messages.h"
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+/* The gate carries one byte to the child; and back, the errno of an exec that failed. */
+static _Noreturn void wait_and_exec(int gate, char **program)
+{
+    char go;
+
+    if (read(gate, &go, 1) == 1) {
+        execvp(program[0], program);
+        send(gate, &errno, sizeof errno, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_NOT_FOUND);
+}
+
+int child_fork(struct child *child, char **program, struct dramstat_error *error)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return fail(error, errno, "cannot prepare to run %s: %m", program[0]);
+    AUTO_CLOSE int far_end = ends[1];
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        wait_and_exec(far_end, program);
+    }
+    if (pid < 0) {
+        close(ends[0]);
+        return fail(error, errno, "cannot start a process for %s: %m", program[0]);
+    }
+    *child = (struct child){pid, ends[0], program[0]};
+    return 0;
+}
+
+int child_release(struct child *child)
+{
+    int code = 0;
+
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+    ssize_t size = TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof code));
+    close_descriptor(&child->gate);
+    if (size != sizeof code)
+        return 0;
+    notice("cannot run %s: %s", child->name, code == ENOENT ? "command not found" : strerror(code));
+    return code == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+}
+
+int child_wait(struct child *child)
+{
+    int status = 0;
+
+    /* Not merely closed: a helper process may have inherited it. */
+    if (child->gate >= 0)
+        shutdown(child->gate, SHUT_WR);
+    close_descriptor(&child->gate);
+    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
+    child->pid = 0;
+    return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}

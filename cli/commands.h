@@ -1,0 +1,24 @@
+#ifndef COMMANDS_H
+#define COMMANDS_H
+
+#include "call.h"
+
+/* clang-format off */
+#define COMMANDS(X) \
+    X(who) X(count) X(sweep) X(explain) X(list) X(record) X(report) X(bench) X(verify) X(top) \
+    X(serve) X(doctor)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command __attribute__((weak));
+COMMANDS(DECLARE_COMMAND)
+
+/* The one without a name. */
+extern const struct command traffic_command;
+
+/* The named ones. */
+extern const struct command *const commands[];
+extern const size_t command_count;
+
+int print_help(const struct command *command, struct dramstat_error *error);
+
+#endif

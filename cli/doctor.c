@@ -1,0 +1,195 @@
+/* dramstat doctor */
+#include "checks.h"
+#include "commands.h"
+#include "ids.h"
+#include "measure.h"
+#include "messages.h"
+#include "output/record.h"
+#include <stdio.h>
+
+enum { INDENT = 10, VERDICT_INDENT = 17 };
+
+static const struct {
+    const char *name;
+    check_function *run;
+} checks[] = {
+    {"perf", check_perf},         {"direct", check_direct}, {"resctrl", check_resctrl},
+    {"msr", check_msr},           {"core", check_core},     {"probe", check_probe},
+    {"sampling", check_sampling},
+};
+
+static void add_fact(struct output *output, const char *name, const char *fact)
+{
+    text_format(&output->text, "%-*s", INDENT, name);
+    text_wrapped(&output->text, fact, INDENT, LINE_WIDTH);
+}
+
+static int describe_socket(struct output *output, const struct dramstat_machine_info *info,
+                           int socket, struct dramstat_error *error)
+{
+    AUTO_FREE struct ids cpus = {0}, nodes = {0};
+    char cpu_list[4096], node_list[256], name[24], fact[sizeof cpu_list + sizeof node_list + 32];
+
+    for (const struct dramstat_cpu *cpu = info->cpus; cpu < info->cpus + info->cpu_count; cpu++)
+        if (cpu->socket == socket && !(ids_add(&cpus, cpu->id) &&
+                                       (cpu->node == DRAMSTAT_NONE || ids_add(&nodes, cpu->node))))
+            return fail_memory(error);
+    ids_format(&cpus, cpu_list, sizeof cpu_list);
+    ids_format(&nodes, node_list, sizeof node_list);
+    if (output->format == FORMAT_JSON)
+        OUTPUT_RECORD(output, text_cell("kind", "socket"), scope_cell("socket", socket),
+                      text_cell("cpus", cpu_list), text_cell("nodes", node_list));
+    if (output->format != FORMAT_TABLE)
+        return 0;
+    snprintf(name, sizeof name, socket == DRAMSTAT_NONE ? "Socket ?" : "Socket %d ", socket);
+    snprintf(fact, sizeof fact, "CPU%s %s%s%s", cpus.count > 1 ? "s" : "", cpu_list,
+             nodes.count > 1 ? "; nodes "
+             : nodes.count   ? "; node "
+                             : "",
+             node_list);
+    add_fact(output, name, fact);
+    return 0;
+}
+
+static int describe_machine(struct output *output, const struct dramstat_machine *machine,
+                            struct dramstat_error *error)
+{
+    const struct dramstat_machine_info *info = dramstat_machine_info(machine);
+    char rights[160], fact[160];
+
+    dramstat_machine_rights(machine, rights, sizeof rights);
+    if (output->format == FORMAT_JSON)
+        OUTPUT_RECORD(
+            output, text_cell("kind", "machine"), text_cell("model", info->model),
+            text_cell("generation", info->generation), truth_cell("guest", info->is_guest),
+            whole_cell("sockets", info->socket_count), whole_cell("cpus", info->cpu_count),
+            whole_cell("nodes", info->node_count), text_cell("rights", rights));
+    if (output->format == FORMAT_TABLE) {
+        snprintf(fact, sizeof fact, "%s%s", info->model,
+                 info->is_guest ? ", under a hypervisor" : "");
+        add_fact(output, "CPU", fact);
+        snprintf(fact, sizeof fact, "%s (%s)", info->generation_title ?: "none for this CPU",
+                 info->generation ?: "the kernel's aliases are used");
+        add_fact(output, "Table", fact);
+        add_fact(output, "Rights", rights);
+    }
+    for (size_t i = 0; i < info->socket_count; i++)
+        TRY(describe_socket(output, info, info->sockets[i], error));
+    return 0;
+}
+
+static bool run_check(struct output *output, struct call *call, const char *name,
+                      check_function *check)
+{
+    AUTO_FREE struct text found = {0};
+    struct dramstat_error cause = {0};
+    struct text *text = &output->text;
+    bool works = check(call, &found, &cause) >= 0;
+    const char *detail = works ? text_string(&found) : cause.message;
+    const char *remedy = works || !*cause.remedy ? NULL : cause.remedy;
+
+    if (output->format != FORMAT_TABLE) {
+        OUTPUT_RECORD(output, text_cell("kind", "source"), text_cell("source", name),
+                      truth_cell("works", works), text_cell("detail", detail),
+                      text_cell("remedy", remedy));
+        return works;
+    }
+    text_format(text, "%-*s", INDENT, name);
+    output_style(output, works ? STYLE_GOOD : STYLE_BAD);
+    text_format(text, "%-*s", VERDICT_INDENT - INDENT, works ? "yes" : "no");
+    output_style(output, STYLE_PLAIN);
+    text_wrapped(text, detail, VERDICT_INDENT, LINE_WIDTH);
+    if (remedy) {
+        text_format(text, "%*sFix: ", VERDICT_INDENT, "");
+        text_wrapped(text, remedy, VERDICT_INDENT + 5, LINE_WIDTH);
+    }
+    return works;
+}
+
+static int list_counters(struct output *output, struct call *call, struct dramstat_error *error)
+{
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, on_machine, .machine = call->machine);
+    DRAMSTAT_OPTIONS(dramstat_traffic_options, traffic, .source = DRAMSTAT_PERF);
+    AUTO(close_monitor) struct dramstat_monitor *monitor = NULL;
+    const struct dramstat_counter *counters;
+
+    TRY(dramstat_open(&monitor, &on_machine, error));
+    if (dramstat_add_traffic(monitor, &traffic, NULL) < 0) {
+        traffic.source = DRAMSTAT_CORE;
+        dramstat_add_traffic(monitor, &traffic, NULL);
+    }
+    size_t count = dramstat_counters(monitor, &counters);
+    if (count && output->format == FORMAT_TABLE)
+        text_char(&output->text, '\n');
+    for (const struct dramstat_counter *c = counters; c && c < counters + count; c++) {
+        char config[24];
+
+        snprintf(config, sizeof config, "%#llx", (unsigned long long)c->config);
+        OUTPUT_RECORD(output, text_cell("kind", "counter"), scope_cell("socket", c->socket),
+                      scope_cell("channel", c->channel), text_cell("metric", c->metric),
+                      text_cell("pmu", c->pmu), whole_cell("type", c->type),
+                      text_cell("config", config), whole_cell("cpu", c->cpu),
+                      whole_cell("bytes", c->bytes));
+    }
+    return 0;
+}
+
+static int examine(struct output *output, struct call *call, struct dramstat_error *error)
+{
+    bool any_works = false;
+
+    TRY(describe_machine(output, call->machine, error));
+    if (output->format == FORMAT_TABLE) {
+        output_style(output, STYLE_HEADING);
+        text_format(&output->text, "\n%-*sWorks", INDENT, "Source");
+        output_style(output, STYLE_PLAIN);
+        text_char(&output->text, '\n');
+    }
+    TABLE_EACH (check, checks)
+        if (check->run)
+            any_works |= run_check(output, call, check->name, check->run);
+    if (output->format != FORMAT_CSV &&
+        (!dramstat_machine_info(call->machine)->is_live || call_flag(call, "verbose")))
+        TRY(list_counters(output, call, error));
+    return any_works ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    const char *capture = call_flag(call, "capture");
+    struct output output;
+
+    raise_descriptor_limit();
+    TRY(call_machine(call, error));
+    if (capture) {
+        TRY(dramstat_machine_capture(call->machine, capture, error));
+        notice("saved %s; unpack it, and read it with `dramstat doctor --root DIR`", capture);
+        return 0;
+    }
+    if (call_flag(call, "repair")) {
+        AUTO_FREE struct text found = {0};
+
+        TRY(repair_machine(call, &found, error));
+        notice("%s", text_string(&found));
+        return 0;
+    }
+    TRY(output_open(&output, call, error));
+    return output_close(&output, examine(&output, call, error), error);
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "Say what works here, what does not, why, and how to mend it.",
+    .synopsis = "[OPTION...]",
+    .details = "With --root or -v it also lists the counters that traffic comes from.\n",
+    .takes = TAKES_OUTPUT | TAKES_MACHINE,
+    .flags =
+        (const struct flag[]){
+            {"capture", 0, "FILE",
+             "save the files that describe this machine, and none that identify it, as a .tar, "
+             ".tar.gz or .tar.xz"},
+            {"repair", 0, NULL, "undo what a killed dramstat left behind"},
+            {0},
+        },
+    .run = run,
+};

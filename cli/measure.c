@@ -1,0 +1,135 @@
+#include "measure.h"
+#include "child.h"
+#include "messages.h"
+#include "signals.h"
+#include <sys/resource.h>
+
+struct run {
+    struct call *call;
+    const struct measurement *measurement;
+    struct output *output;
+    struct dramstat_monitor *monitor;
+    struct child child;
+    uint64_t rounds_ended;
+    bool has_values;
+};
+
+void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int emit(struct run *run, struct dramstat_error *error)
+{
+    const struct dramstat_reading *readings;
+    size_t count = dramstat_read(run->monitor, &readings);
+
+    for (size_t i = 0; i < count && !run->has_values; i++)
+        run->has_values = readings[i].status < DRAMSTAT_NOT_COUNTED;
+    output_readings(run->output, readings, count);
+    return output_flush(run->output, error);
+}
+
+static bool poll_ends_pass(struct run *run)
+{
+    const struct measurement *measurement = run->measurement;
+    uint64_t ended = dramstat_poll(run->monitor);
+
+    if (ended == run->rounds_ended)
+        return false;
+    run->rounds_ended = ended;
+    if (measurement->on_round)
+        measurement->on_round(run->call, ended);
+    return measurement->rounds_a_pass && ended % *measurement->rounds_a_pass == 0;
+}
+
+/* Polls until readings are due, and returns the time then. */
+static int64_t await_readings(struct run *run, int64_t due)
+{
+    for (;;) {
+        int64_t poll = dramstat_next_poll(run->monitor);
+
+        sleep_until(MIN(due, poll));
+        int64_t now = dramstat_now();
+        if (now >= due || stop_is_requested() || (now >= poll && poll_ends_pass(run)))
+            return now;
+    }
+}
+
+static int emit_all(struct run *run, int64_t start, struct dramstat_error *error)
+{
+    const struct call *call = run->call;
+    int64_t interval = call->interval_ns, duration = call->duration_ns, now = start;
+
+    if (!interval && !duration && !call->program && !run->measurement->rounds_a_pass)
+        duration = SECOND;
+    int64_t end = duration ? start + duration : DRAMSTAT_NEVER;
+    for (uint64_t emitted = 1;; emitted++) {
+        /* From the start, so that it does not drift; a tick that was missed is skipped. */
+        int64_t tick = interval ? now + interval - (now - start) % interval : DRAMSTAT_NEVER;
+
+        now = await_readings(run, MIN(tick, end));
+        /* Asked first: a stop that comes during the read leaves one more interval to report. */
+        bool is_last = now >= end || emitted == call->count || stop_is_requested();
+        TRY(emit(run, error));
+        if (is_last)
+            return 0;
+    }
+}
+
+/* Returns 0, a negative errno, or the status of a COMMAND that could not be run. */
+static int set_up_and_emit(struct run *run, struct dramstat_error *error)
+{
+    struct call *call = run->call;
+
+    signals_catch(run->child.pid);
+    raise_descriptor_limit();
+    TRY(call_machine(call, error));
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine,
+                     .interval_ns = call->interval_ns ?: call->duration_ns,
+                     .dwell_ns = run->measurement->dwell_ns);
+    TRY(dramstat_open(&run->monitor, &options, error));
+    TRY(run->measurement->set_up(call, run->monitor, run->child.pid, error));
+    TRY(dramstat_start(run->monitor, error));
+
+    int64_t start = dramstat_now();
+    int unrun = run->child.pid ? child_release(&run->child) : 0;
+    if (unrun)
+        return unrun;
+    TRY(emit_all(run, start, error));
+    if (!run->has_values && !call->program)
+        return fail(error, ENODATA, "nothing could be measured");
+    return 0;
+}
+
+int measure_into(struct output *output, struct call *call, const struct measurement *measurement,
+                 struct dramstat_error *error)
+{
+    struct run run = {call, measurement, output};
+
+    if (call->program)
+        TRY(child_fork(&run.child, call->program, error));
+    int result = set_up_and_emit(&run, error);
+    dramstat_close(run.monitor);
+    if (!run.child.pid)
+        return result;
+    /* The COMMAND is the user's work: it runs to its end, whatever becomes of the measurement. */
+    bool has_run = run.child.gate < 0;
+    int ours = result < 0 ? report_error(error) : result;
+    int theirs = child_wait(&run.child);
+    return has_run && theirs && result <= 0 ? theirs : ours;
+}
+
+int measure(struct call *call, const struct measurement *measurement, struct dramstat_error *error)
+{
+    struct output output;
+
+    TRY(output_open(&output, call, error));
+    output.table.layout = measurement->layout;
+    return output_close(&output, measure_into(&output, call, measurement, error), error);
+}

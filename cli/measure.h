@@ -1,0 +1,29 @@
+/* The loop of every command that prints readings: intervals, -d, COMMAND, signals and output. */
+#ifndef MEASURE_H
+#define MEASURE_H
+
+#include "call.h"
+#include "output/output.h"
+
+struct measurement {
+    /* Adds what to measure. `child` is the COMMAND, waiting to exec, or 0. */
+    int (*set_up)(struct call *call, struct dramstat_monitor *monitor, pid_t child,
+                  struct dramstat_error *error);
+    enum layout layout;
+    /* Optional: readings come after each pass over this many rounds, which set_up leaves here, in
+     * place of intervals; and `on_round` hears of each round that ends. */
+    const int *rounds_a_pass;
+    int64_t dwell_ns;
+    void (*on_round)(const struct call *call, uint64_t rounds_ended);
+};
+
+/* Returns what a command's `run` does. */
+int measure(struct call *call, const struct measurement *measurement, struct dramstat_error *error);
+/* The same, into an output that is open already. */
+int measure_into(struct output *output, struct call *call, const struct measurement *measurement,
+                 struct dramstat_error *error);
+
+/* Counters take a descriptor each. Call it after forking a COMMAND, which keeps the old limit. */
+void raise_descriptor_limit(void);
+
+#endif

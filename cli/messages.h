@@ -1,0 +1,14 @@
+/* What the command says on stderr. */
+#ifndef MESSAGES_H
+#define MESSAGES_H
+
+#include "error.h"
+
+PRINTF_LIKE(1) void notice(const char *format, ...);
+/* Whether the latest notice said this already. */
+bool was_noticed(const char *words);
+void log_to_stderr(void *context, enum dramstat_log_level level, const char *message);
+/* Returns the exit status that goes with it. */
+int report_error(const struct dramstat_error *error);
+
+#endif

@@ -1,0 +1,173 @@
+#include "output.h"
+#include "files.h"
+#include "record.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static const char *rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "MV2_COMM_WORLD_RANK", "SLURM_PROCID"};
+
+    TABLE_EACH (variable, variables) {
+        const char *value = getenv(*variable);
+
+        if (value && *value && !value[strspn(value, "0123456789")])
+            return value;
+    }
+    return "0";
+}
+
+static char *expand_path(const char *pattern, const char *host)
+{
+    struct text path = {0};
+
+    for (; *pattern; pattern++) {
+        bool is_code = *pattern == '%' && pattern[1] && strchr("hpr%", pattern[1]);
+
+        pattern += is_code;
+        if (!is_code || *pattern == '%')
+            text_char(&path, *pattern);
+        else if (*pattern == 'p')
+            text_whole(&path, getpid());
+        else
+            text_add(&path, *pattern == 'h' ? host : rank());
+    }
+    char *expanded = path.failed ? NULL : strdup(text_string(&path));
+    free(path.items);
+    return expanded;
+}
+
+static int open_file(struct output *output, const char *pattern, struct dramstat_error *error)
+{
+    char *path = expand_path(pattern, output->host);
+
+    if (!path)
+        return fail_memory(error);
+    output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT | O_EXCL, 0666);
+    output->is_new_file = output->fd >= 0;
+    if (output->fd < 0 && errno == EEXIST)
+        output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT, 0666);
+    if (output->fd >= 0) {
+        output->path = path;
+        return 0;
+    }
+    int result = fail(error, errno, "cannot write to %s: %m", path);
+    free(path);
+    return result;
+}
+
+int output_open(struct output *output, const struct call *call, struct dramstat_error *error)
+{
+    const char *path = call->output_path;
+
+    *output = (struct output){
+        .format = call->format,
+        .fd = call->program && !path ? STDERR_FILENO : STDOUT_FILENO,
+        .table = {.interval_ns = call->interval_ns},
+    };
+    gethostname(output->host, sizeof output->host - 1);
+    if (path && strcmp(path, "-") != 0)
+        TRY(open_file(output, path, error));
+    output->is_terminal = output->format == FORMAT_TABLE && isatty(output->fd);
+    output->has_colour = output->is_terminal && !*(getenv("NO_COLOR") ?: "") &&
+                         strcmp(getenv("TERM") ?: "", "dumb") != 0;
+    return 0;
+}
+
+static int fail_to_write(const struct output *output, int code, struct dramstat_error *error)
+{
+    return fail(error, code == EINVAL ? EIO : code, "cannot write to %s: %s",
+                output->path ?: "the output", strerror(code));
+}
+
+int output_flush(struct output *output, struct dramstat_error *error)
+{
+    struct stat file;
+
+    if (output->grid)
+        output_align_records(output);
+    if (output->text.failed)
+        return fail_memory(error);
+    if (!output->has_begun && output->path && !output->is_new_file &&
+        fstat(output->fd, &file) == 0 && S_ISREG(file.st_mode) && ftruncate(output->fd, 0) < 0)
+        return fail_to_write(output, errno, error);
+    output->has_begun = true;
+    int result = write_all(output->fd, output->text.items, output->text.count);
+    output->text.count = 0;
+    return result < 0 ? fail_to_write(output, -result, error) : 0;
+}
+
+int output_close(struct output *output, int result, struct dramstat_error *error)
+{
+    bool is_pending = output->text.count || output->grid || (result == 0 && !output->has_begun);
+
+    if (result >= 0 && is_pending)
+        result = output_flush(output, error) ?: result;
+    if (output->path && close(output->fd) < 0 && result == 0)
+        result = fail_to_write(output, errno, error);
+    if (output->path && output->is_new_file && !output->has_begun)
+        unlink(output->path);
+    grid_free(output->grid);
+    free(output->path);
+    free(output->text.items);
+    return result;
+}
+
+void output_readings(struct output *output, const struct dramstat_reading *readings, size_t count)
+{
+    if (output->format == FORMAT_JSON)
+        json_readings(output, readings, count);
+    else if (output->format == FORMAT_CSV)
+        csv_readings(output, readings, count);
+    else if (count)
+        table_readings(output, readings, count);
+}
+
+void output_style(struct output *output, enum style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\033[m",  [STYLE_HEADING] = "\033[1m", [STYLE_FAINT] = "\033[2m",
+        [STYLE_GOOD] = "\033[32m", [STYLE_BAD] = "\033[31m",    [STYLE_CAUTION] = "\033[33m",
+    };
+
+    if (output->has_colour)
+        text_add(&output->text, codes[style]);
+}
+
+void output_lines(struct output *output, const struct dramstat_reading *readings, size_t count,
+                  void (*add_interval)(struct output *, const struct dramstat_reading *),
+                  void (*add_rest)(struct text *, const struct dramstat_reading *))
+{
+    struct text *text = &output->text;
+    size_t interval_at = 0, interval_size = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct dramstat_reading *reading = &readings[i];
+
+        if (i && reading->time_ns == reading[-1].time_ns &&
+            reading->duration_ns == reading[-1].duration_ns &&
+            ARRAY_RESERVE(text, text->count + interval_size + 1)) {
+            text_bytes(text, text->items + interval_at, interval_size);
+        } else {
+            interval_at = text->count;
+            add_interval(output, reading);
+            interval_size = text->count - interval_at;
+        }
+        add_rest(text, reading);
+    }
+}
+
+void text_reading_value(struct text *text, const struct dramstat_reading *reading)
+{
+    if (reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS)
+        text_whole(text, reading->count);
+    else
+        text_real(text, reading->value);
+}
+
+void text_coverage(struct text *text, const struct dramstat_reading *reading)
+{
+    /* Never rounded to 0 or 1, which it is not. */
+    text_real(text, MIN(MAX(reading->coverage, 1e-6), 1 - 1e-6));
+}

@@ -1,0 +1,57 @@
+/* Where results go. They gather in `text`, and each flush is one write. */
+#ifndef OUTPUT_H
+#define OUTPUT_H
+
+#include "call.h"
+#include "table.h"
+#include "text.h"
+
+enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_FAINT, STYLE_GOOD, STYLE_BAD, STYLE_CAUTION };
+
+struct output {
+    struct text text;
+    enum format format;
+    bool is_terminal, has_colour;
+    bool has_bench_keys; /* CSV gets the columns `threads` and `size` too */
+    struct table table;
+    struct grid *grid; /* records that wait to be aligned */
+
+    int fd;
+    char *path; /* NULL for stdout and stderr */
+    bool is_new_file, has_begun, has_csv_header;
+    char host[HOST_NAME_MAX + 1];
+};
+
+/* By the call's -f and -o. A file that exists keeps its contents until there are results for it. */
+int output_open(struct output *output, const struct call *call, struct dramstat_error *error);
+int output_flush(struct output *output, struct dramstat_error *error);
+/* Takes a command's result so far, and returns its final one. Flushes unless that is an error. */
+int output_close(struct output *output, int result, struct dramstat_error *error);
+
+/* One interval's readings, in the output's format. */
+void output_readings(struct output *output, const struct dramstat_reading *readings, size_t count);
+/* Does nothing where there is no colour. */
+void output_style(struct output *output, enum style style);
+
+void json_readings(struct output *output, const struct dramstat_reading *readings, size_t count);
+void csv_readings(struct output *output, const struct dramstat_reading *readings, size_t count);
+
+enum { READING_FORMAT_VERSION = 1 };
+/* What JSON and CSV do alike. A line begins with its interval, which is formatted only once. */
+void output_lines(struct output *output, const struct dramstat_reading *readings, size_t count,
+                  void (*add_interval)(struct output *, const struct dramstat_reading *),
+                  void (*add_rest)(struct text *, const struct dramstat_reading *));
+void text_reading_value(struct text *text, const struct dramstat_reading *reading);
+void text_coverage(struct text *text, const struct dramstat_reading *reading);
+
+static inline bool has_value(const struct dramstat_reading *reading)
+{
+    return reading->status < DRAMSTAT_NOT_COUNTED;
+}
+
+static inline bool has_coverage(const struct dramstat_reading *reading)
+{
+    return reading->coverage < 1 && has_value(reading);
+}
+
+#endif

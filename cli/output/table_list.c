@@ -1,0 +1,98 @@
+/* The table of events: a line for each reading, and a total for each event. */
+#include "output.h"
+#include <stdio.h>
+
+enum { COUNT_WIDTH = 18, RATE_WIDTH = 8, WIDEST_METRIC = 60 };
+
+static void print_header(struct output *output)
+{
+    output_style(output, STYLE_HEADING);
+    table_time(output, "time");
+    text_format(&output->text, "%-*s ", output->table.metric_width, "event");
+    table_scope_headings(output, false);
+    text_format(&output->text, "%*s %*s  counted", COUNT_WIDTH, "count", RATE_WIDTH, "a second");
+    table_end_line(output);
+}
+
+static void format_rate(char *text, size_t size, double rate)
+{
+    const char *prefix = " kMGTP";
+
+    for (; rate >= 999.95 && prefix[1]; prefix++)
+        rate /= 1000;
+    snprintf(text, size, "%.1f%.*s", rate, *prefix != ' ', prefix);
+}
+
+static void print_line(struct output *output, const struct dramstat_reading *reading,
+                       const char *label)
+{
+    bool is_amount = reading->unit == DRAMSTAT_EVENTS || reading->unit == DRAMSTAT_BYTES;
+    char digits[GROUPED_SIZE], figure[48] = "";
+
+    if (label)
+        output_style(output, STYLE_HEADING);
+    table_time(output, output->table.time);
+    text_padded(&output->text, reading->metric, -output->table.metric_width);
+    text_char(&output->text, ' ');
+    table_scope(output, &reading->scope, label);
+    if (!is_amount)
+        snprintf(figure, sizeof figure, "%.0f %s", reading->value,
+                 dramstat_unit_name(reading->unit));
+    table_figure(output, is_amount ? grouped(digits, reading->count) : figure, COUNT_WIDTH,
+                 reading->status);
+    if (is_amount && has_value(reading) && reading->duration_ns > 0) {
+        format_rate(figure, sizeof figure, reading->value * 1e9 / (double)reading->duration_ns);
+        table_figure(output, figure, RATE_WIDTH, DRAMSTAT_OK);
+    }
+    if (has_coverage(reading))
+        text_format(&output->text, "%7.1f%%", MIN(100 * reading->coverage, 99.9));
+    table_end_line(output);
+}
+
+static void add_to_total(struct dramstat_reading *total, const struct dramstat_reading *part)
+{
+    total->count += part->count;
+    total->value += part->value;
+    total->status = MAX(total->status, part->status);
+    total->coverage = MIN(total->coverage, part->coverage);
+}
+
+/* An event's readings are adjacent. Returns their number. */
+static size_t print_event(struct output *output, const struct dramstat_reading *readings,
+                          size_t count)
+{
+    struct dramstat_reading total = *readings;
+    size_t taken = 0, shown = 0;
+
+    total.scope = (struct dramstat_scope)DRAMSTAT_WHOLE_SYSTEM;
+    do {
+        if (taken)
+            add_to_total(&total, &readings[taken]);
+        if (!readings[taken].vacant)
+            print_line(output, &readings[taken], NULL), shown++;
+    } while (++taken < count && readings[taken].metric == readings->metric &&
+             !readings[taken].scope.region);
+    if (shown > 1)
+        print_line(output, &total, "total");
+    if (!shown)
+        print_line(output, readings, NULL);
+    return taken;
+}
+
+void list_readings(struct output *output, const struct dramstat_reading *readings, size_t count)
+{
+    struct table *table = &output->table;
+
+    for (size_t i = 0; i < count; i++) {
+        int width = MIN(MAX((int)printable_width(readings[i].metric), 5), WIDEST_METRIC);
+
+        if (width > table->metric_width) {
+            table->metric_width = width;
+            table->lines_since_head = 0;
+        }
+    }
+    if (table_header_is_due(output))
+        print_header(output);
+    for (size_t at = 0; at < count;)
+        at += print_event(output, readings + at, count - at);
+}

@@ -1,0 +1,77 @@
+#include "signals.h"
+#include "clock.h"
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static volatile sig_atomic_t stops;
+static pid_t watched_child;
+
+/* A handler clears this, and the kernel reads it when the sleep begins: so a signal that comes just
+ * before is not slept through. */
+static volatile struct timespec wake_at;
+
+static void request_stop(void)
+{
+    stops++;
+    wake_at.tv_sec = 0;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    enum { PATIENCE = 3 };
+    int saved_errno = errno;
+
+    (void)context;
+    if (number == SIGCHLD) {
+        /* Any child may send it, and two at once come as one: ask about ours. */
+        siginfo_t ours = {0};
+
+        if (waitid(P_PID, watched_child, &ours, WEXITED | WNOHANG | WNOWAIT) == 0 && ours.si_pid)
+            request_stop();
+    } else if (watched_child) {
+        /* What the terminal sends has reached the child already. */
+        if (info->si_code != SI_KERNEL && !stops)
+            kill(watched_child, number);
+    } else {
+        request_stop();
+        if (stops == PATIENCE) {
+            signal(number, SIG_DFL);
+            raise(number);
+        }
+    }
+    errno = saved_errno;
+}
+
+void signals_catch(pid_t child)
+{
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
+    struct sigaction hangup;
+
+    watched_child = child;
+    if (child)
+        stops = 0;
+    sigfillset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* nohup ignores it on purpose. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+    if (child)
+        sigaction(SIGCHLD, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool stop_is_requested(void)
+{
+    return stops;
+}
+
+void sleep_until(int64_t deadline_ns)
+{
+    wake_at = timespec_of(deadline_ns);
+    if (!stops)
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, (const struct timespec *)&wake_at, NULL);
+}

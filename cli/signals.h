@@ -1,0 +1,16 @@
+/* Ending a run in good order on Ctrl-C, SIGTERM or SIGHUP, and sleeping until then. */
+#ifndef SIGNALS_H
+#define SIGNALS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Without a child (0), such a signal asks for a stop, and a third ends the process. With one, it is
+ * passed on, and the child's end is the stop. A closed pipe becomes an error of write(). */
+void signals_catch(pid_t child);
+bool stop_is_requested(void);
+/* One system call. Returns early on a stop, and may on any signal. */
+void sleep_until(int64_t deadline_ns);
+
+#endif

@@ -1,0 +1,41 @@
+/* dramstat [INTERVAL [COUNT]] */
+#include "commands.h"
+#include "measure.h"
+
+static int set_up(struct call *call, struct dramstat_monitor *monitor, pid_t child,
+                  struct dramstat_error *error)
+{
+    DRAMSTAT_OPTIONS(dramstat_traffic_options, options, .by = call->by, .source = call->source,
+                     .detail = call_flag(call, "detail"), .probe = call_flag(call, "probe"),
+                     .force = call_flag(call, "force"));
+
+    (void)child;
+    return dramstat_add_traffic(monitor, &options, error);
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    return measure(call, &(struct measurement){set_up, .layout = LAYOUT_COLUMNS}, error);
+}
+
+const struct command traffic_command = {
+    .name = "",
+    .summary = "Show DRAM reads and writes. With no arguments: one second, once.",
+    .synopsis = "[OPTION...] [INTERVAL [COUNT]] [-- COMMAND...]",
+    .details = "Examples:\n"
+               "  dramstat 1                  every second, until Ctrl-C\n"
+               "  dramstat --by channel -d 5  one total over five seconds, for each channel\n"
+               "  dramstat -- ./app           while ./app runs; the results go to stderr\n",
+    .takes = TAKES_TIMING | TAKES_OUTPUT,
+    .levels = BIT(DRAMSTAT_BY_SYSTEM) | BIT(DRAMSTAT_BY_SOCKET) | BIT(DRAMSTAT_BY_CHANNEL),
+    .sources = BIT(DRAMSTAT_PERF) | BIT(DRAMSTAT_DIRECT) | BIT(DRAMSTAT_CORE) | BIT(DRAMSTAT_PROBE),
+    .flags =
+        (const struct flag[]){
+            {"detail", 0, NULL, "add read-queue latency, row shares and bus utilisation"},
+            {"probe", 0, NULL, "add DRAM latency, from timed loads"},
+            {"force", 0, NULL, "with --source direct: even if the registers are in use"},
+            {"version", 'V', NULL, "show the version"},
+            {0},
+        },
+    .run = run,
+};
