@@ -37,7 +37,8 @@ static int describe_readings(struct dramstat_monitor *monitor, enum dramstat_sou
 int check_traffic(struct call *call, enum dramstat_source source, struct text *found,
                   struct dramstat_error *error)
 {
-    DRAMSTAT_OPTIONS(dramstat_monitor_options, on_machine, .machine = call->machine);
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, on_machine, .machine = call->machine,
+                     .watcher = true);
     DRAMSTAT_OPTIONS(dramstat_traffic_options, traffic, .by = DRAMSTAT_BY_CHANNEL,
                      .source = source);
     AUTO(close_monitor) struct dramstat_monitor *monitor = NULL;

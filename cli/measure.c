@@ -92,7 +92,7 @@ static int set_up_and_emit(struct run *run, struct dramstat_error *error)
     TRY(call_machine(call, error));
     DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine,
                      .interval_ns = call->interval_ns ?: call->duration_ns,
-                     .dwell_ns = run->measurement->dwell_ns);
+                     .dwell_ns = run->measurement->dwell_ns, .watcher = true);
     TRY(dramstat_open(&run->monitor, &options, error));
     TRY(run->measurement->set_up(call, run->monitor, run->child.pid, error));
     TRY(dramstat_start(run->monitor, error));

@@ -161,6 +161,7 @@ struct dramstat_monitor_options {
     struct dramstat_machine *machine; /* must outlive the monitor; default: this machine */
     int64_t interval_ns;              /* how often you will read, so that a rotation fits in it */
     int64_t dwell_ns; /* how long each round of a rotation counts, if that is to be fixed */
+    bool watcher; /* a source that changes the machine starts a process to undo that after a kill */
 };
 
 int dramstat_open(struct dramstat_monitor **monitor, const struct dramstat_monitor_options *options,
