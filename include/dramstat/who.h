@@ -17,3 +17,7 @@ struct dramstat_who_options {
 /* Adds `total`, `local`, `remote` and `llc_occupancy`. The rows of one scope are adjacent. */
 int dramstat_add_who(struct dramstat_monitor *monitor, const struct dramstat_who_options *options,
                      struct dramstat_error *error);
+
+/* Undoes what killed runs left behind: resctrl groups, tagged CPUs and programmed counters. Returns
+ * how many changes that were. */
+int dramstat_repair(const struct dramstat_machine *machine, struct dramstat_error *error);

@@ -1,0 +1,208 @@
+#include "ledger.h"
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+
+enum { SLOTS_AT_ONCE = 8 };
+
+struct journal {
+    const struct dramstat_machine *machine;
+    struct ledger *ledger;
+    int fd;
+    size_t count, slots; /* changes; and room in the file, where the head takes one slot */
+    char path[sizeof JOURNAL_FOLDER + 24];
+};
+
+const char *journal_id(const struct journal *journal)
+{
+    return journal->path + sizeof JOURNAL_FOLDER;
+}
+
+/* Allocated, since a store to a mapping on a full disk would be a SIGBUS. */
+static int grow(struct journal *journal, struct dramstat_error *error)
+{
+    size_t slots = journal->slots + SLOTS_AT_ONCE;
+
+    errno = slots > MOST_CHANGES + 1 ? EFBIG
+                                     : posix_fallocate(journal->fd, 0, (off_t)slots * SLOT_SIZE);
+    if (errno)
+        return fail(error, errno, "cannot write the journal /%s: %m", journal->path);
+    journal->slots = slots;
+    return 0;
+}
+
+static void repair_others(const struct dramstat_machine *machine, int folder)
+{
+    struct dramstat_error cause;
+    int undone = ledgers_repair(machine, folder, &cause);
+
+    if (undone < 0)
+        machine_log(machine, DRAMSTAT_NOTICE, "an earlier run left changes: %s", cause.message);
+    else if (undone)
+        machine_log(machine, DRAMSTAT_NOTICE, "undid %d change%s that a killed run had left",
+                    undone, undone == 1 ? "" : "s");
+}
+
+static int create(struct journal *journal, struct dramstat_error *error)
+{
+    const struct dramstat_machine *machine = journal->machine;
+    AUTO_CLOSE int folder = TRY(ledgers_lock(machine, error));
+    uint32_t salt = 0;
+
+    repair_others(machine, folder);
+    /* Containers that share /run do not share their pids. */
+    if (getentropy(&salt, sizeof salt) < 0)
+        return fail(error, errno, "cannot get a random name for the journal: %m");
+    snprintf(journal->path, sizeof journal->path, JOURNAL_FOLDER "/%d-%08x", getpid(), salt);
+    journal->fd = openat(folder, journal_id(journal), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (journal->fd < 0 || flock(journal->fd, LOCK_EX) < 0)
+        return fail(error, errno, "cannot make the journal /%s: %m", journal->path);
+    TRY(grow(journal, error));
+
+    struct ledger *ledger =
+        mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, journal->fd, 0);
+    if (ledger == MAP_FAILED)
+        return fail(error, errno, "cannot map the journal /%s: %m", journal->path);
+    /* A copy of the mapping would hold the lock, in the watcher too. */
+    madvise(ledger, sizeof *ledger, MADV_DONTFORK);
+    read_boot_id(machine, ledger->boot_id);
+    ledger->pid = getpid();
+    ledger->version = LEDGER_VERSION;
+    journal->ledger = ledger;
+    return 0;
+}
+
+static int start_watcher(const struct journal *journal, struct dramstat_error *error)
+{
+    AUTO_CLOSE int fd = openat(journal->machine->root, journal->path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return fail(error, errno, "cannot open the journal /%s: %m", journal->path);
+    return watcher_start(journal->machine, fd, error);
+}
+
+int journal_open(struct journal **journal, const struct dramstat_machine *machine, bool watcher,
+                 struct dramstat_error *error)
+{
+    struct journal *opened = calloc(1, sizeof *opened);
+
+    *journal = NULL;
+    if (!opened)
+        return fail_memory(error);
+    *opened = (struct journal){.machine = machine, .fd = -1};
+    int result = create(opened, error);
+    if (result == 0 && watcher)
+        result = start_watcher(opened, error);
+    if (result < 0)
+        journal_close(opened);
+    else
+        *journal = opened;
+    return result;
+}
+
+void journal_close(struct journal *journal)
+{
+    struct dramstat_error cause;
+
+    if (!journal)
+        return;
+    if (ledger_undo(journal->machine, journal->ledger, journal->count, &cause) < 0)
+        machine_log(journal->machine, DRAMSTAT_NOTICE, "%s; `dramstat doctor --repair` tries again",
+                    cause.message);
+    else if (journal->fd >= 0)
+        unlinkat(journal->machine->root, journal->path, 0);
+    if (journal->ledger)
+        munmap(journal->ledger, sizeof *journal->ledger);
+    close_descriptor(&journal->fd);
+    free(journal);
+}
+
+/* A slot that is not live yet. A register keeps its slot, since its owner may write to it again. */
+static int prepare(struct journal *journal, enum change_kind kind, const char *path,
+                   struct change **change, struct dramstat_error *error)
+{
+    struct change *slot = journal->ledger->changes, *end = slot + journal->count;
+
+    if (strlen(path) >= sizeof slot->path)
+        return fail(error, ENAMETOOLONG, "a path is too long for the journal: /%s", path);
+    while (slot < end && (kind == REGISTER || slot->kind != kind || slot->is_live))
+        slot++;
+    if (slot == end && journal->count + 1 == journal->slots)
+        TRY(grow(journal, error));
+    journal->count += slot == end;
+    slot->kind = kind;
+    memcpy(slot->path, path, strlen(path) + 1);
+    *change = slot;
+    return 0;
+}
+
+int journal_claim(struct journal *journal, const char *what, struct change **claim,
+                  struct dramstat_error *error)
+{
+    AUTO_CLOSE int folder = TRY(ledgers_lock(journal->machine, error));
+    struct change *change;
+
+    /* In this order: a holder that dies between the two must not go unrepaired. */
+    TRY(ledgers_check_claim(folder, what, error));
+    ledgers_repair(journal->machine, folder, NULL);
+    TRY(prepare(journal, CLAIM, what, &change, error));
+    change->is_live = true;
+    if (claim)
+        *claim = change;
+    return 0;
+}
+
+int journal_register(struct journal *journal, const struct register_target *target, uint64_t old,
+                     struct change **change, struct dramstat_error *error)
+{
+    struct change *slot = journal->ledger->changes, *end = slot + journal->count;
+
+    while (slot < end && (slot->kind != REGISTER || slot->offset != target->offset ||
+                          strcmp(slot->path, target->path) != 0))
+        slot++;
+    if (slot == end)
+        TRY(prepare(journal, REGISTER, target->path, &slot, error));
+    *change = slot;
+    if (slot->is_live)
+        return 0;
+    slot->offset = target->offset;
+    slot->width = target->width;
+    slot->access = target->access;
+    slot->mask = target->mask;
+    slot->written = slot->about_to_write = slot->old = old;
+    return 0;
+}
+
+void journal_will_write(struct change *change, uint64_t value)
+{
+    if (!change->is_live)
+        change->written = change->old;
+    change->about_to_write = value;
+    change->is_live = true;
+}
+
+void journal_did_write(struct change *change)
+{
+    change->written = change->about_to_write;
+}
+
+int journal_folder(struct journal *journal, const char *path, struct change **change,
+                   struct dramstat_error *error)
+{
+    TRY(prepare(journal, FOLDER, path, change, error));
+    (*change)->is_live = true;
+    return 0;
+}
+
+int journal_undo(struct journal *journal, struct change *change, struct dramstat_error *error)
+{
+    TRY(change_undo(journal->machine, change, error));
+    return 0;
+}
+
+void journal_forget(struct change *change)
+{
+    change->is_live = false;
+}

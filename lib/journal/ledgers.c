@@ -1,0 +1,160 @@
+/* The folder of all journals: who holds what, and what the dead have left. */
+#include "files.h"
+#include "ledger.h"
+#include "lock.h"
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+struct visit {
+    struct ledger *ledger; /* NULL: it is gone, or its owner died before it wrote anything */
+    size_t count;
+    bool is_dead;
+};
+
+void read_boot_id(const struct dramstat_machine *machine, char id[BOOT_ID_SIZE])
+{
+    read_text(machine->root, id, BOOT_ID_SIZE, "proc/sys/kernel/random/boot_id");
+}
+
+static int check_and_lock(int folder, struct dramstat_error *error)
+{
+    struct stat status;
+
+    /* What is in it gets written to registers. */
+    if (fstat(folder, &status) < 0 || status.st_uid != geteuid() ||
+        status.st_mode & (S_IWGRP | S_IWOTH)) {
+        error_set(error, EPERM, "/" JOURNAL_FOLDER " is not trusted: another user can write to it");
+        error_remedy(error, "run as its owner, or remove it");
+        return -EPERM;
+    }
+    if (lock_patiently(folder, LOCK_EX) < 0)
+        return fail(error, EBUSY, "another dramstat keeps /" JOURNAL_FOLDER " locked");
+    return 0;
+}
+
+int ledgers_lock(const struct dramstat_machine *machine, struct dramstat_error *error)
+{
+    int folder = -1;
+
+    if (mkdirat(machine->root, JOURNAL_FOLDER, 0700) == 0 || errno == EEXIST)
+        folder =
+            openat(machine->root, JOURNAL_FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) {
+        int code = errno;
+
+        error_set(error, code, "cannot keep a journal of changes in /" JOURNAL_FOLDER ": %m");
+        error_remedy(error, code == EACCES ? "run as root" : "make that folder writable");
+        return -code;
+    }
+    int result = check_and_lock(folder, error);
+    if (result < 0)
+        close(folder);
+    return result < 0 ? result : folder;
+}
+
+static int visit_begin(int folder, const char *name, struct visit *visit,
+                       struct dramstat_error *error)
+{
+    AUTO_CLOSE int fd = openat(folder, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+
+    if (fd < 0 && errno == ENOENT)
+        return 0;
+    visit->is_dead = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) == 0;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail(error, errno, "cannot read /" JOURNAL_FOLDER "/%s: %m", name);
+    if (status.st_size < SLOT_SIZE)
+        return 0;
+    void *mapped = mmap(NULL, sizeof *visit->ledger, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped == MAP_FAILED)
+        return fail(error, errno, "cannot map /" JOURNAL_FOLDER "/%s: %m", name);
+    visit->ledger = mapped;
+    visit->count = MIN(status.st_size / SLOT_SIZE - 1, MOST_CHANGES);
+    if (visit->ledger->version > LEDGER_VERSION)
+        return fail(error, EPROTO, "/" JOURNAL_FOLDER "/%s is from a later dramstat", name);
+    return 0;
+}
+
+static void visit_end(struct visit *visit)
+{
+    if (visit->ledger)
+        munmap(visit->ledger, sizeof *visit->ledger);
+}
+
+static int list_ledgers(int folder, struct names *names, struct dramstat_error *error)
+{
+    int result = list_folder(folder, names, ".");
+
+    return result < 0 ? fail(error, -result, "cannot list /" JOURNAL_FOLDER) : 0;
+}
+
+static int repair_one(const struct dramstat_machine *machine, int folder, const char *name,
+                      struct dramstat_error *error)
+{
+    AUTO(visit_end) struct visit visit = {0};
+    char boot_id[BOOT_ID_SIZE];
+    int undone = 0;
+
+    TRY(visit_begin(folder, name, &visit, error));
+    if (!visit.is_dead)
+        return 0;
+    read_boot_id(machine, boot_id);
+    if (visit.ledger && strncmp(visit.ledger->boot_id, boot_id, sizeof boot_id) == 0)
+        undone = TRY(ledger_undo(machine, visit.ledger, visit.count, error));
+    unlinkat(folder, name, 0);
+    return undone;
+}
+
+int ledgers_repair(const struct dramstat_machine *machine, int folder, struct dramstat_error *error)
+{
+    AUTO(names_free) struct names names = {0};
+    int undone = 0, failure = 0;
+
+    TRY(list_ledgers(folder, &names, error));
+    ARRAY_EACH (name, &names) {
+        int result = repair_one(machine, folder, *name, error);
+
+        if (result < 0)
+            failure = result;
+        else
+            undone += result;
+    }
+    return failure ?: undone;
+}
+
+int ledgers_check_claim(int folder, const char *what, struct dramstat_error *error)
+{
+    AUTO(names_free) struct names names = {0};
+
+    TRY(list_ledgers(folder, &names, error));
+    ARRAY_EACH (name, &names) {
+        AUTO(visit_end) struct visit visit = {0};
+
+        TRY(visit_begin(folder, *name, &visit, error));
+        for (size_t i = 0; !visit.is_dead && i < visit.count; i++) {
+            const struct change *change = &visit.ledger->changes[i];
+
+            if (!change->is_live || change->kind != CLAIM ||
+                strncmp(change->path, what, sizeof change->path) != 0)
+                continue;
+            error_set(error, EBUSY, "another dramstat (process %d) is using %s", visit.ledger->pid,
+                      what);
+            error_remedy(error, "wait for it, or end it");
+            return -EBUSY;
+        }
+    }
+    return 0;
+}
+
+int dramstat_repair(const struct dramstat_machine *machine, struct dramstat_error *error)
+{
+    if (!machine->info.is_live)
+        return fail(error, EINVAL, "a capture, or another CPU, cannot be repaired");
+    if (!file_exists(machine->root, JOURNAL_FOLDER))
+        return 0;
+    AUTO_CLOSE int folder = TRY(ledgers_lock(machine, error));
+    return ledgers_repair(machine, folder, error);
+}
