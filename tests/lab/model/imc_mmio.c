@@ -11,8 +11,7 @@ static uint32_t channel_address(unsigned channel)
            channel % per_controller * 0x4000;
 }
 
-/* The table through which Linux finds the counters from Sapphire Rapids on: a header, then units.
- */
+/* Where Linux finds the counters from Sapphire Rapids on: a header, then units. */
 static uint64_t discovery_word(unsigned socket, unsigned entry, unsigned word)
 {
     enum { IMC_TYPE = 6 };

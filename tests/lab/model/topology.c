@@ -1,5 +1,4 @@
-/* Where each CPU sits. QEMU knows sockets of equal cores; threads, L3 domains and hybrids are
- * added. */
+/* Where each CPU sits. QEMU knows only sockets; threads, L3 domains and hybrids come from here. */
 #include "model.h"
 
 unsigned socket_of(int cpu)
