@@ -1,0 +1,208 @@
+#include "unit.h"
+#include "files.h"
+#include "machine/pmu.h"
+
+unsigned unit_control_offset(const struct unit *unit, unsigned counter)
+{
+    const struct layout *layout = &unit->direct->map->layout;
+
+    return counter == FIXED_COUNTER ? layout->fixed_control : layout->control + 4 * counter;
+}
+
+unsigned unit_counter_offset(const struct unit *unit, unsigned counter)
+{
+    const struct layout *layout = &unit->direct->map->layout;
+
+    return counter == FIXED_COUNTER ? layout->fixed_counter : layout->counter + 8 * counter;
+}
+
+struct survey unit_survey(const struct unit *unit)
+{
+    const struct layout *layout = &unit->direct->map->layout;
+    struct survey survey;
+
+    port_read_many(&unit->port, layout->control, survey.controls, GENERAL_COUNTERS);
+    survey.controls[FIXED_COUNTER] = port_read(&unit->port, layout->fixed_control);
+    survey.box_control = port_read(&unit->port, layout->box_control);
+    return survey;
+}
+
+bool survey_is_silent(const struct survey *survey)
+{
+    return survey->controls[0] == NO_ANSWER && survey->box_control == NO_ANSWER;
+}
+
+static bool is_ours(const struct unit *unit, const struct survey *survey, unsigned counter)
+{
+    const struct control *control = &unit->controls[counter];
+
+    return control->change && survey->controls[counter] == control->written;
+}
+
+static bool is_foreign(const struct unit *unit, const struct survey *survey, unsigned counter)
+{
+    enum { EVENT_CODE = 0xff };
+    uint32_t enabling =
+        counter == FIXED_COUNTER ? CONTROL_ENABLE : unit->direct->map->enable ?: EVENT_CODE;
+
+    return survey->controls[counter] & enabling && !is_ours(unit, survey, counter);
+}
+
+int unit_foreign_counter(const struct unit *unit, const struct survey *survey)
+{
+    for (unsigned counter = 0; counter < COUNTERS; counter++)
+        if (is_foreign(unit, survey, counter))
+            return (int)counter;
+    return -1;
+}
+
+static void disown(struct control *control)
+{
+    if (control->change)
+        journal_forget(control->change);
+    control->change = NULL;
+}
+
+struct write {
+    unsigned offset;
+    uint32_t mask, found, value;
+};
+
+static int write_control(struct unit *unit, struct control *control, struct write write,
+                         struct dramstat_error *error)
+{
+    struct register_target target = {
+        .path = unit->port.path,
+        .offset = unit->port.address + write.offset,
+        .width = sizeof write.value,
+        .access = unit->port.page ? BY_MMAP : BY_PREAD,
+        .mask = write.mask,
+    };
+
+    /* Another program's value is then the one to put back. */
+    if ((write.found ^ control->written) & write.mask)
+        disown(control);
+    if (!control->change)
+        TRY(journal_register(unit->direct->journal, &target, write.found, &control->change, error));
+    journal_will_write(control->change, write.value);
+    TRY(port_write(&unit->port, unit->direct->machine, write.offset, write.value, error));
+    uint32_t held = port_read(&unit->port, write.offset);
+    control->writes++;
+    if ((held ^ write.value) & write.mask)
+        return fail(error, ENXIO, "socket %d, channel %d ignores writes: %#x reads back as %#x",
+                    unit->socket, unit->channel, write.value, held);
+    journal_did_write(control->change);
+    control->written = write.value;
+    return 0;
+}
+
+static int thaw(struct unit *unit, const struct survey *survey, struct dramstat_error *error)
+{
+    const struct register_map *map = unit->direct->map;
+    struct write write = {map->layout.box_control, map->freeze, survey->box_control,
+                          survey->box_control & ~map->freeze};
+
+    return write_control(unit, &unit->box_control, write, error);
+}
+
+static int program(struct unit *unit, struct survey *survey, unsigned counter, uint32_t value,
+                   struct dramstat_error *error)
+{
+    struct write write = {unit_control_offset(unit, counter), UINT32_MAX, survey->controls[counter],
+                          value};
+
+    if (is_ours(unit, survey, counter) && write.found == value)
+        return 0;
+    TRY(write_control(unit, &unit->controls[counter], write, error));
+    survey->controls[counter] = value;
+    return 0;
+}
+
+int unit_wake(struct unit *unit, struct dramstat_error *error)
+{
+    struct survey survey = unit_survey(unit);
+
+    /* Also if it looks thawed, in case the bit does not read back. */
+    TRY(thaw(unit, &survey, error));
+    return program(unit, &survey, FIXED_COUNTER, CONTROL_ENABLE, error);
+}
+
+/* How much it suits a wish to have this general counter; 0: not at all. */
+static int suitability(const struct unit *unit, const struct survey *survey, unsigned counter,
+                       uint32_t value)
+{
+    if (is_ours(unit, survey, counter) && survey->controls[counter] == value)
+        return 3;
+    if (unit->controls[counter].users)
+        return 0;
+    return is_foreign(unit, survey, counter) ? 1 : 2;
+}
+
+static int grant(struct unit *unit, struct survey *survey, struct wish *wish,
+                 struct dramstat_error *error)
+{
+    int best = 0;
+
+    wish->counter = FIXED_COUNTER;
+    for (unsigned counter = 0; !wish->is_fixed && counter < GENERAL_COUNTERS; counter++) {
+        int suits = suitability(unit, survey, counter, wish->control);
+
+        if (suits > best) {
+            best = suits;
+            wish->counter = counter;
+        }
+    }
+    if (!wish->is_fixed && !best)
+        return fail(error, ENOSPC, "a channel has %d counters, and these events need more at once",
+                    GENERAL_COUNTERS);
+    TRY(program(unit, survey, wish->counter, wish->control, error));
+    unit->controls[wish->counter].users++;
+    wish->writes = unit->controls[wish->counter].writes;
+    return 0;
+}
+
+static bool is_in_use(struct unit *unit, const struct survey *survey)
+{
+    int foreign = unit_foreign_counter(unit, survey);
+
+    /* A clock that was left running is the same for everyone. */
+    if (foreign >= 0 && (foreign != FIXED_COUNTER || survey->controls[foreign] != CONTROL_ENABLE)) {
+        /* The other has programmed the whole box, so what looks like our events is its own by now.
+         */
+        if (unit->was_reset)
+            TABLE_EACH (control, unit->controls)
+                disown(control);
+        return true;
+    }
+    return survey->box_control & unit->direct->map->freeze ||
+           (unit->was_disturbed && file_exists(unit->direct->machine->root,
+                                               PMU_FOLDER "/" KERNEL_PMU_NAME, unit->channel));
+}
+
+int unit_take(struct unit *unit, struct wish *wishes, unsigned count, struct dramstat_error *error)
+{
+    struct survey survey = unit_survey(unit);
+
+    if (survey_is_silent(&survey))
+        return UNIT_SILENT;
+    if (!unit->direct->is_forced && is_in_use(unit, &survey))
+        return UNIT_IN_USE;
+    unit->was_disturbed = unit->was_reset = false;
+    if (survey.box_control & unit->direct->map->freeze)
+        TRY(thaw(unit, &survey, error));
+    for (unsigned i = 0; i < count; i++) {
+        int result = grant(unit, &survey, &wishes[i], error);
+
+        if (result < 0) {
+            unit_give_back(unit, wishes, i);
+            return result;
+        }
+    }
+    return UNIT_FREE;
+}
+
+void unit_give_back(struct unit *unit, const struct wish *wishes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        unit->controls[wishes[i].counter].users--;
+}
