@@ -59,11 +59,3 @@ prepare_lab() {
     build_with_tests
     quietly "$top/tests/lab/lab" setup
 }
-
-# The guest's shell starts some traffic first. The lab passes on PATH alone, so `bash` is wrapped.
-exec_lab_shell() {
-    if [[ " $* " == *" -- "* ]]; then
-        PATH=$top/build:$PATH exec "$top/tests/lab/lab" "$@"
-    fi
-    PATH=$top/build:$PATH LAB_GREETING=$top/scripts/lab-greeting exec "$top/tests/lab/lab" "$@"
-}
