@@ -1,7 +1,10 @@
 #include "measure.h"
 #include "child.h"
 #include "messages.h"
+#include "output/progress.h"
 #include "signals.h"
+#include "values.h"
+#include <signal.h>
 #include <sys/resource.h>
 
 struct run {
@@ -10,6 +13,8 @@ struct run {
     struct output *output;
     struct dramstat_monitor *monitor;
     struct child child;
+    struct ids pids; /* of -p: without a COMMAND, the run ends with the last of them */
+    bool pids_are_gone;
     uint64_t rounds_ended;
     bool has_values;
 };
@@ -31,6 +36,8 @@ static int emit(struct run *run, struct dramstat_error *error)
 
     for (size_t i = 0; i < count && !run->has_values; i++)
         run->has_values = readings[i].status < DRAMSTAT_NOT_COUNTED;
+    if (run->measurement->on_round)
+        progress_clear();
     output_readings(run->output, readings, count);
     return output_flush(run->output, error);
 }
@@ -44,8 +51,17 @@ static bool poll_ends_pass(struct run *run)
         return false;
     run->rounds_ended = ended;
     if (measurement->on_round)
-        measurement->on_round(run->call, ended);
+        measurement->on_round(ended);
     return measurement->rounds_a_pass && ended % *measurement->rounds_a_pass == 0;
+}
+
+static bool must_stop(struct run *run)
+{
+    struct ids *pids = &run->pids;
+
+    while (pids->count && kill(pids->items[pids->count - 1], 0) < 0 && errno == ESRCH)
+        run->pids_are_gone = --pids->count == 0;
+    return run->pids_are_gone || stop_is_requested();
 }
 
 /* Polls until readings are due, and returns the time then. */
@@ -53,10 +69,11 @@ static int64_t await_readings(struct run *run, int64_t due)
 {
     for (;;) {
         int64_t poll = dramstat_next_poll(run->monitor);
+        int64_t look = run->pids.count ? dramstat_now() + 100 * MILLISECOND : DRAMSTAT_NEVER;
 
-        sleep_until(MIN(due, poll));
+        sleep_until(MIN(due, MIN(poll, look)));
         int64_t now = dramstat_now();
-        if (now >= due || stop_is_requested() || (now >= poll && poll_ends_pass(run)))
+        if (must_stop(run) || now >= due || (now >= poll && poll_ends_pass(run)))
             return now;
     }
 }
@@ -66,7 +83,8 @@ static int emit_all(struct run *run, int64_t start, struct dramstat_error *error
     const struct call *call = run->call;
     int64_t interval = call->interval_ns, duration = call->duration_ns, now = start;
 
-    if (!interval && !duration && !call->program && !run->measurement->rounds_a_pass)
+    if (!interval && !duration && !call->program && !run->pids.count &&
+        !run->measurement->rounds_a_pass)
         duration = SECOND;
     int64_t end = duration ? start + duration : DRAMSTAT_NEVER;
     for (uint64_t emitted = 1;; emitted++) {
@@ -75,7 +93,8 @@ static int emit_all(struct run *run, int64_t start, struct dramstat_error *error
 
         now = await_readings(run, MIN(tick, end));
         /* Asked first: a stop that comes during the read leaves one more interval to report. */
-        bool is_last = now >= end || emitted == call->count || stop_is_requested();
+        bool is_last =
+            now >= end || emitted == call->count || run->pids_are_gone || stop_is_requested();
         TRY(emit(run, error));
         if (is_last)
             return 0;
@@ -89,6 +108,8 @@ static int set_up_and_emit(struct run *run, struct dramstat_error *error)
 
     signals_catch(run->child.pid);
     raise_descriptor_limit();
+    if (!call->program)
+        TRY(parse_pids(call, &run->pids, error));
     TRY(call_machine(call, error));
     DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine,
                      .interval_ns = call->interval_ns ?: call->duration_ns,
@@ -111,11 +132,15 @@ int measure_into(struct output *output, struct call *call, const struct measurem
                  struct dramstat_error *error)
 {
     struct run run = {call, measurement, output};
+    struct rlimit users_limit;
 
     if (call->program)
         TRY(child_fork(&run.child, call->program, error));
+    getrlimit(RLIMIT_NOFILE, &users_limit);
     int result = set_up_and_emit(&run, error);
     dramstat_close(run.monitor);
+    setrlimit(RLIMIT_NOFILE, &users_limit); /* for the next COMMAND */
+    free(run.pids.items);
     if (!run.child.pid)
         return result;
     /* The COMMAND is the user's work: it runs to its end, whatever becomes of the measurement. */
@@ -131,5 +156,7 @@ int measure(struct call *call, const struct measurement *measurement, struct dra
 
     TRY(output_open(&output, call, error));
     output.table.layout = measurement->layout;
+    if (measurement->rounds_a_pass && call->count > 1)
+        output.table.interval_ns = SECOND;
     return output_close(&output, measure_into(&output, call, measurement, error), error);
 }

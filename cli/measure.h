@@ -14,7 +14,7 @@ struct measurement {
      * place of intervals; and `on_round` hears of each round that ends. */
     const int *rounds_a_pass;
     int64_t dwell_ns;
-    void (*on_round)(const struct call *call, uint64_t rounds_ended);
+    void (*on_round)(uint64_t rounds_ended);
 };
 
 /* Returns what a command's `run` does. */

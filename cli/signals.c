@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-static volatile sig_atomic_t stops;
+static volatile sig_atomic_t stops, interrupted;
 static pid_t watched_child;
 
 /* A handler clears this, and the kernel reads it when the sleep begins: so a signal that comes just
@@ -23,6 +23,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
 
     (void)context;
+    interrupted |= number != SIGCHLD;
     if (number == SIGCHLD) {
         /* Any child may send it, and two at once come as one: ask about ours. */
         siginfo_t ours = {0};
@@ -43,6 +44,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
 void signals_catch(pid_t child)
 {
     struct sigaction action = {.sa_sigaction = on_signal,
@@ -60,13 +66,19 @@ void signals_catch(pid_t child)
         sigaction(SIGHUP, &action, NULL);
     if (child)
         sigaction(SIGCHLD, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    /* Caught, not ignored, so that a later child does not inherit it. */
+    signal(SIGPIPE, do_nothing);
+    signal(SIGXFSZ, do_nothing);
 }
 
 bool stop_is_requested(void)
 {
     return stops;
+}
+
+bool was_interrupted(void)
+{
+    return interrupted;
 }
 
 void sleep_until(int64_t deadline_ns)

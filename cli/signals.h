@@ -10,6 +10,8 @@
  * passed on, and the child's end is the stop. A closed pipe becomes an error of write(). */
 void signals_catch(pid_t child);
 bool stop_is_requested(void);
+/* Whether such a signal has ever come, even if a child took it well. */
+bool was_interrupted(void);
 /* One system call. Returns early on a stop, and may on any signal. */
 void sleep_until(int64_t deadline_ns);
 

@@ -95,6 +95,7 @@ int output_flush(struct output *output, struct dramstat_error *error)
     output->has_begun = true;
     int result = write_all(output->fd, output->text.items, output->text.count);
     output->text.count = 0;
+    output->is_broken = result < 0;
     return result < 0 ? fail_to_write(output, -result, error) : 0;
 }
 

@@ -12,6 +12,7 @@ struct output {
     struct text text;
     enum format format;
     bool is_terminal, has_colour;
+    bool is_broken;      /* a write has failed */
     bool has_bench_keys; /* CSV gets the columns `threads` and `size` too */
     struct table table;
     struct grid *grid; /* records that wait to be aligned */

@@ -2,7 +2,7 @@
 #include "output.h"
 #include <stdio.h>
 
-enum { COUNT_WIDTH = 18, RATE_WIDTH = 8, WIDEST_METRIC = 60 };
+enum { COUNT_WIDTH = 16, RATE_WIDTH = 8, WIDEST_METRIC = 60 };
 
 static void print_header(struct output *output)
 {

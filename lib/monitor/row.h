@@ -18,6 +18,9 @@ struct term {
     int64_t weight; /* may be negative; a result below zero is shown as zero */
 };
 
+/* In `alternates`: the others are not in this row, so time off the counters says nothing. */
+#define PART_TIME UINT32_MAX
+
 struct row {
     /* Metric, scope, unit, source and peak; and the best status that it can have, with the reason.
      * Its owner may change them at any time. */

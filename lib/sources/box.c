@@ -1,8 +1,6 @@
 #include "box.h"
 #include <string.h>
 
-#pragma weak direct_boxes
-
 static bool kernel_offers(const struct dramstat_machine *machine,
                           const struct controller *controller)
 {

@@ -203,3 +203,17 @@ int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *
     TRY(perf_make_group(monitor->machine, request, model, group, error));
     return monitor_add_group(monitor, *group, error);
 }
+
+bool perf_group_runs(const struct dramstat_machine *machine, const char *what,
+                     const struct perf_event_attr *attrs, unsigned count, struct perf_target target)
+{
+    struct perf_request request = {what, attrs, .target = target};
+    struct group model = {.count = count, .clock = NO_CLOCK};
+    AUTO_FREE struct group *group = NULL;
+
+    if (perf_make_group(machine, &request, &model, &group, NULL) < 0)
+        return false;
+    bool runs = start_group(group, NULL) == 0 && is_on_counters((struct perf_group *)group);
+    close_events(group);
+    return runs;
+}

@@ -22,6 +22,12 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
 int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *request,
                    const struct group *model, struct group **group, struct dramstat_error *error);
 
+/* Whether the events get on the counters together. The kernel's own check overlooks counters that
+ * are taken for good, as by the NMI watchdog. */
+bool perf_group_runs(const struct dramstat_machine *machine, const char *what,
+                     const struct perf_event_attr *attrs, unsigned count,
+                     struct perf_target target);
+
 /* Which die of its socket a CPU from `pmu`'s mask is on, as struct perf_request wants it. */
 int perf_die_of(const struct dramstat_machine *machine, const struct pmu *pmu, int cpu);
 

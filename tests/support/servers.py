@@ -15,6 +15,12 @@ CHANNELS = {
     "genoa": (range(12), range(12)),
 }
 SERVERS = list(CHANNELS)
+CHANNELS |= {
+    "hsx": CHANNELS["bdx"],
+    "emr": CHANNELS["spr"],
+    "srf": CHANNELS["spr"],
+    "turin": CHANNELS["genoa"],
+}
 GIB = 1 << 30
 
 
@@ -30,3 +36,32 @@ def on(*machines, long=()):
 
 def group_of(machine):
     return pytest.mark.xdist_group(machine.replace(" ", ""))
+
+
+def channel_share(size, populated, channel):
+    """The lab deals lines in rounds, 10 + N to channel N."""
+    weights = {n: 10 + n for n in populated}
+    rounds, rest = divmod(size // 64, sum(weights.values()))
+    rest -= sum(weight for n, weight in weights.items() if n < channel)
+    weight = weights.get(channel, 0)
+    return 64 * (rounds * weight + min(max(rest, 0), weight))
+
+
+def assert_exact(lab, result, socket=1, sockets=2, source="perf", sizes=(GIB, GIB // 2)):
+    """The readings, by channel, are those of the latest traffic: `sizes` read and written."""
+    channels, populated = CHANNELS[lab.machine]
+    so_far = lab.truth(socket)
+
+    def moved(metric, size, channel):
+        before, after = so_far[metric] - size, so_far[metric]
+        return channel_share(after, populated, channel) - channel_share(before, populated, channel)
+
+    assert [(r["socket"], r["channel"], r["metric"], r["value"]) for r in result.readings] == [
+        (s, n, metric, moved(metric, size, n) if s == socket else 0)
+        for s in range(sockets)
+        for n in channels
+        for metric, size in zip(("read", "write"), sizes, strict=True)
+    ]
+    assert {(r["status"], r["unit"], r["source"]) for r in result.readings} == {
+        ("ok", "bytes", source)
+    }

@@ -1,0 +1,36 @@
+/* The parts of dramstat_add_events() and dramstat_add_sweep(). */
+#ifndef COUNT_H
+#define COUNT_H
+
+#include "events/event.h"
+#include "plan.h"
+#include "sources/box.h"
+
+/* An event, and the metric that it counts towards. */
+struct wanted {
+    const struct event *event;
+    const char *metric;
+    unsigned order;      /* the position of the first with that metric, */
+    unsigned core_types; /* which says here on how many PMUs the metric is counted */
+    bool is_placed;
+};
+
+struct counting {
+    struct dramstat_monitor *monitor;
+    struct dramstat_count_options options;
+    const struct controller *controller; /* whose PMUs are counted as boxes; or NULL */
+    struct events events;
+    ARRAY(struct wanted) wanted;
+    struct plan plan;
+};
+
+/* A share of one count, for the caller to narrow. */
+struct share count_share(const struct wanted *wanted, enum dramstat_source source,
+                         const struct group *group, unsigned counter);
+
+/* Controller events, in rounds that fit each box. Returns the number of rounds. */
+int count_on_boxes(struct counting *counting, int only_round, struct dramstat_error *error);
+/* All other events, in legal groups that the kernel rotates. */
+int count_on_pmus(struct counting *counting, struct dramstat_error *error);
+
+#endif

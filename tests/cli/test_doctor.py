@@ -1,0 +1,153 @@
+"""Doctor, captures, and what would be opened on the captures in tests/fixtures."""
+
+import os
+import shutil
+import socket
+import tarfile
+
+import pytest
+
+from support.native import DRAMSTAT, OUTSIDE_DATA, TOP, dramstat, program, run
+
+PMUS = "sys/bus/event_source/devices"
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder)
+    return folder
+
+
+@pytest.fixture
+def capture(tmp_path):
+    return lambda name: unpack(TOP / f"tests/fixtures/{name}.tar.xz", tmp_path)
+
+
+def examine(root):
+    return dramstat("doctor", "-f", "json", "--root", root)
+
+
+def counters(root):
+    return examine(root).rows(kind="counter")
+
+
+@pytest.mark.parametrize(
+    "name, generation, pmu, channels, reads, writes",
+    [
+        ("jkt", "jkt", "uncore_imc_", 4, {"0x304"}, {"0xc04"}),
+        ("clx", "clx", "uncore_imc_", 6, {"0x304"}, {"0xc04"}),
+        ("icx", "icx", "uncore_imc_", 12, {"0xf04"}, {"0x3004"}),
+        ("gnr", "gnr", "uncore_imc_", 12, {"0xcf05", "0xcf06"}, {"0xf005", "0xf006"}),
+        ("genoa", "zen4", "amd_umc_", 12, {"0x10a"}, {"0x20a"}),
+    ],
+)
+def test_each_channel_is_counted_once(capture, name, generation, pmu, channels, reads, writes):
+    result = examine(capture(name))
+    assert result.rows(kind="machine")[0]["generation"] == generation
+    rows = result.rows(kind="counter")
+    assert sorted((r["socket"], r["channel"], r["metric"], r["config"]) for r in rows) == sorted(
+        (s, n, metric, config)
+        for s in (0, 1)
+        for n in range(channels)
+        for metric, configs in (("read", reads), ("write", writes))
+        for config in configs
+    )
+    assert all(r["pmu"].removeprefix(pmu).isdigit() and r["cpu"] == 2 * r["socket"] for r in rows)
+
+
+def test_zen4_without_umc_uses_the_fabric_and_says_so(capture):
+    result = examine(capture("genoa-6.1"))
+    assert "CPU traffic only" in result.err and "24 events" in result.err
+    assert result.rows(kind="counter", socket=1, channel=11, metric="read")[0]["config"] == (
+        "0x20f00fedf"
+    )
+    assert len(result.rows(kind="counter", pmu="amd_df")) == 48
+
+
+def test_both_dies_of_a_package_are_opened(capture):
+    root = capture("clx")
+    for pmu in (root / PMUS).glob("uncore_imc_*"):
+        (pmu / "cpumask").write_text("0,1,2,3\n")
+    rows = [r for r in counters(root) if (r["channel"], r["metric"]) == (0, "read")]
+    assert [(r["socket"], r["cpu"]) for r in rows] == [(0, 0), (0, 1), (1, 2), (1, 3)]
+
+
+def as_unknown_model(root):
+    (root / "proc/cpuinfo").write_text("vendor_id : GenuineIntel\ncpu family : 99\nmodel : 1\n")
+    return root
+
+
+def test_an_unknown_cpu_uses_the_aliases_and_their_scale(capture):
+    root = as_unknown_model(capture("icx"))
+    for scale in (root / PMUS).glob("uncore_imc_[0-9]*/events/cas_count_write.scale"):
+        scale.write_text("3.0517578125e-5\n")
+    rows = counters(root)
+    assert len(rows) == 48 and not any("free_running" in r["pmu"] for r in rows)
+    assert {(r["config"], r["bytes"]) for r in rows} == {("0xf04", 64), ("0x3004", 32)}
+
+
+def test_an_unknown_cpu_without_aliases_gets_no_controller(capture):
+    root = as_unknown_model(capture("clx"))
+    for events in (root / PMUS).glob("uncore_imc_*/events"):
+        shutil.rmtree(events)
+    result = examine(root)
+    assert not result.rows(source="perf")[0]["works"]
+    assert {r["pmu"] for r in result.rows(kind="counter")} == {"cpu"}
+
+
+def test_a_guest_is_told_about_its_hypervisor(capture):
+    result = examine(capture("cloud"))
+    assert "hypervisor" in result.rows(source="perf")[0]["detail"]
+    assert {r["config"] for r in result.rows(kind="counter")} == {"0x412e"}
+
+
+def test_a_capture_describes_this_machine_without_naming_it(tmp_path):
+    dramstat("doctor", "--capture", archive := tmp_path / "here.tar.gz")
+    root = unpack(archive, tmp_path / "root")
+    live = dramstat("doctor", "-f", "json")
+    assert examine(root).rows(kind="socket") == live.rows(kind="socket")
+    words = {w for path in root.rglob("*") if path.is_file() for w in path.read_text().split()}
+    assert socket.gethostname() not in words
+    with tarfile.open(archive, "r:gz") as tar:
+        assert {(m.uname, m.uid, m.mtime) for m in tar} == {("", 0, 0)}
+    assert "exists" in dramstat("doctor", "--capture", archive, status=1).err
+
+
+def test_a_folder_that_is_no_capture_is_a_wrong_call(tmp_path):
+    assert "not an unpacked capture" in dramstat("doctor", "--root", tmp_path, status=2).err
+
+
+def test_seccomp_is_named():
+    result = run(program("without_perf"), DRAMSTAT, "count", "-e", "page-faults", status=1)
+    assert "seccomp" in result.err
+
+
+# name: package ids, CPUs online, nodes
+TOPOLOGIES = {
+    "snb-2s": ([0, 1], 16, 2),
+    "skx-2s": ([0, 1], 32, 2),
+    "clx-2s-snc": ([0, 1], 80, 4),
+    "hsx-offline-cpu0-node0": ([0, 1], 17, 1),
+    "xeon-4s-offlines": ([0, 1, 2, 3], 12, 1),
+    "rpl-hybrid": ([0], 20, 1),
+    "opteron-8s-offline": (list(range(8)), 15, 8),
+    "arm-2s-odd-package-ids": ([36, 8442], 128, 4),
+    "power9-gpu-nodes": ([0, 8], 32, 8),
+    "power7-package-minus1": ([None], 256, 8),
+    "xeon-buggy-numa": ([0, 1], 8, 8),
+    "qemu-memory-tiers": ([0], 6, 7),
+    "epyc7451-2s": ([0, 1], 96, 8),
+    "xeon-2s-snc-cpuless": ([0, 1], 112, 8),
+    "intel-hybrid-pmu-cpus": ([0], 16, 1),
+}
+
+
+@pytest.mark.parametrize("name", TOPOLOGIES)
+def test_topology_of_captures_from_elsewhere(tmp_path, name):
+    if not os.path.exists(archive := OUTSIDE_DATA / f"sysfs/topo-{name}.tar.xz"):
+        pytest.skip("the outside test data is not here")
+    run("tar", "-C", tmp_path, "-xf", archive)
+    result = examine(tmp_path)
+    machine = result.rows(kind="machine")[0]
+    sockets = [row["socket"] for row in result.rows(kind="socket")]
+    assert (sockets, machine["cpus"], machine["nodes"]) == TOPOLOGIES[name]
