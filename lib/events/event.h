@@ -21,6 +21,7 @@ struct event {
     /* Its place in the user's list. A name that has an encoding for each type of core in a hybrid
      * CPU gives adjacent events with the same place. */
     unsigned place;
+    bool needs_sampling; /* load latency: the CPU counts it only while it samples precisely */
 };
 
 struct events {

@@ -1,5 +1,6 @@
 #include "generation.h"
 #include "tables/tables.h"
+#include "words.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -29,23 +30,55 @@ const struct generation *generation_of(const struct cpu_identity *identity)
     return &unknown;
 }
 
+const struct generation *generation_at(size_t index)
+{
+    return index < LENGTH(generations) ? generations[index] : NULL;
+}
+
+static bool is_called(const struct generation *generation, const char *name)
+{
+    char other[32];
+
+    for (const char *rest = generation->other_names; next_word(&rest, other, sizeof other);)
+        if (same_letters(other, name))
+            return true;
+    return same_letters(generation->name, name) || same_letters(generation->title, name);
+}
+
 int generation_named(const char *name, const struct generation **generation,
                      struct dramstat_error *error)
 {
     char known[sizeof error->remedy] = "";
-    size_t used = 0;
 
     TABLE_EACH (candidate, generations) {
         if (!(*candidate)->name)
             continue;
-        if (strcasecmp((*candidate)->name, name) == 0) {
+        if (is_called(*candidate, name)) {
             *generation = *candidate;
             return 0;
         }
-        if (used < sizeof known)
-            used += snprintf(known + used, sizeof known - used, " %s", (*candidate)->name);
+        append(known, sizeof known, " %s", (*candidate)->name);
     }
     error_set(error, EINVAL, "'%s' is not a CPU generation", name);
     error_remedy(error, "choose from:%s", known);
     return -EINVAL;
+}
+
+static bool owns_prefix(const struct generation *generation, const char *stem)
+{
+    return has_word(generation->name, stem) || has_word(generation->libpfm_core, stem) ||
+           has_word(generation->libpfm_uncore, stem);
+}
+
+bool generation_has_prefix(const struct generation *generation, const char *stem)
+{
+    return owns_prefix(generation, stem) || has_word(generation->kin, stem);
+}
+
+const struct generation *generation_of_prefix(const char *stem)
+{
+    TABLE_EACH (generation, generations)
+        if (owns_prefix(*generation, stem))
+            return *generation;
+    return NULL;
 }

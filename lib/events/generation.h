@@ -7,6 +7,7 @@
 /* Events below are lists of terms, as pmu_encode() takes them. */
 
 enum { MAX_SUMMANDS = 2, MAX_QUEUES = 2, MAX_CONTROLLERS = 3, MAX_MODEL_RANGES = 12 };
+enum { MAX_UNITS = 5, MAX_NAME_LISTS = 2 };
 
 struct summand {
     const char *event;
@@ -38,6 +39,30 @@ struct controller {
     const struct diagnostics *diagnostics;
 };
 
+/* A list of them ends with one without a name. */
+struct named_event {
+    char name[60];
+    uint32_t config1;
+    uint64_t config;
+};
+
+enum unit_kind { OTHER_BOX, CONTROLLER_BOX, CORE_PMU, BESIDE_CORE };
+
+/* A kind of PMU. Its formats and aliases repeat the kernel's, which are used where it has them. */
+struct pmu_table {
+    const char *pmu; /* a pattern; or several, with spaces between them */
+    enum unit_kind kind;
+    const char *formats; /* "event=config:0-7 umask=config:8-15" */
+    const struct named_event *aliases;
+    const struct named_event *names[MAX_NAME_LISTS]; /* the vendor's */
+    const char *name_prefix;                         /* of those; users may leave it out */
+    const char *likwid;                              /* what LIKWID calls its instances */
+    int instances;                                   /* at most; 0 if not known */
+    uint64_t enable;                                 /* the register's bit, if it has one */
+    uint64_t load_latency; /* the event that counts only under precise sampling */
+    uint64_t load_leader;  /* and the one that must then lead its group */
+};
+
 struct model_range {
     enum vendor vendor;
     int family, first_model, last_model;
@@ -47,16 +72,27 @@ struct model_range {
 struct generation {
     const char *name; /* as --cpu takes it */
     const char *title;
+    const char *other_names; /* that --cpu takes, with spaces between them */
     struct model_range models[MAX_MODEL_RANGES];
     /* Best first. They see the same traffic, so only the first that the kernel offers is used. */
     const struct controller *controllers[MAX_CONTROLLERS];
     const char *driver;          /* the kernel module that offers them */
     const char *last_level_miss; /* a core event, for the estimate of reads */
+    const struct pmu_table *units[MAX_UNITS];
+    /* What libpfm calls its core, and what it puts before "_unc_". `kin` are the prefixes of
+     * generations whose tables these share. */
+    const char *libpfm_core, *libpfm_uncore, *kin;
 };
 
 const struct generation *generation_of(const struct cpu_identity *identity);
 int generation_named(const char *name, const struct generation **generation,
                      struct dramstat_error *error);
+/* NULL past the last. */
+const struct generation *generation_at(size_t index);
+/* `stem` is a libpfm prefix without its unit: "skx" of "skx_unc_imc0". */
+bool generation_has_prefix(const struct generation *generation, const char *stem);
+/* NULL if there is none. */
+const struct generation *generation_of_prefix(const char *stem);
 
 /* For any CPU: ways that rest on the kernel's aliases alone. Ends with one whose `pmu` is NULL. */
 extern const struct controller alias_controllers[];

@@ -6,4 +6,10 @@ const struct generation bdx_generation = {
     .models = {INTEL_MODEL(0x4f), INTEL_MODEL(0x56)},
     .controllers = {&ivt_controller},
     INTEL_SERVER,
+    .other_names = "broadwellx",
+    .units = {INTEL_IMC_UNIT(8, hsx_aliases, INTEL_ENABLE, hsx_bdx_imc_names, bdx_imc_names),
+              &hsw_core, INTEL_BOXES(RING_BOXES " uncore_sbox_*")},
+    .libpfm_core = "bdw_ep",
+    .libpfm_uncore = "bdx",
+    .kin = "bdw",
 };

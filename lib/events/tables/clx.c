@@ -6,4 +6,10 @@ const struct generation clx_generation = {
     .models = {{INTEL, 6, 0x55, 0x55, 5, 15}},
     .controllers = {&skx_controller},
     INTEL_SERVER,
+    .other_names = "cascadelakex",
+    .units = {INTEL_IMC_UNIT(6, hsx_aliases, INTEL_ENABLE, skx_imc_names, clx_imc_names), &hsw_core,
+              &skx_cha, &skx_boxes},
+    .libpfm_core = "clx",
+    .libpfm_uncore = "skx",
+    .kin = "skl",
 };

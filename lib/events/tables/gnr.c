@@ -8,10 +8,18 @@ const struct controller gnr_controller = {
     .write = {{"config=0xf005", LINE}, {"config=0xf006", LINE}},
 };
 
+const struct named_event gnr_aliases[] = {
+    {"clockticks", .config = 0x0001},           {"cas_count_read_sch0", .config = 0xcf05},
+    {"cas_count_read_sch1", .config = 0xcf06},  {"cas_count_write_sch0", .config = 0xf005},
+    {"cas_count_write_sch1", .config = 0xf006}, {""},
+};
+
 const struct generation gnr_generation = {
     .name = "gnr",
     .title = "Granite Rapids",
     .models = {INTEL_MODEL(0xad), INTEL_MODEL(0xae)},
     .controllers = {&gnr_controller},
     INTEL_SERVER,
+    .units = {INTEL_IMC_UNIT(0, gnr_aliases, 0, srf_imc_names, gnr_imc_names), &gnr_core,
+              INTEL_CHA_UNIT("32-63", 0, gnr_cha_names), INTEL_LATER_BOXES(GNR_BOXES, 0)},
 };

@@ -17,10 +17,34 @@ static const struct controller icx_controller = {
     .diagnostics = &diagnostics,
 };
 
+static const struct named_event aliases[] = {
+    {"clockticks", .config = 0x0000},
+    {"cas_count_read", .config = 0x0f04},
+    {"cas_count_write", .config = 0x3004},
+    {""},
+};
+
+static const struct pmu_table free_running = {
+    .pmu = "uncore_imc_free_running_*",
+    .formats = FREE_RUNNING_FORMATS,
+    .aliases = (const struct named_event[]){{"dclk", .config = 0x10ff},
+                                            {"read", .config = 0x20ff},
+                                            {"write", .config = 0x21ff},
+                                            {"ddrt_read", .config = 0x30ff},
+                                            {"ddrt_write", .config = 0x31ff},
+                                            {""}},
+};
+
 const struct generation icx_generation = {
     .name = "icx",
     .title = "Ice Lake-SP",
     .models = {INTEL_MODEL(0x6a), INTEL_MODEL(0x6c)},
     .controllers = {&icx_controller},
     INTEL_SERVER,
+    .other_names = "icelakex",
+    .units = {INTEL_IMC_UNIT(12, aliases, INTEL_ENABLE, icx_imc_names), &icl_core, &free_running,
+              INTEL_CHA_UNIT("32-57", INTEL_ENABLE, icx_cha_names),
+              INTEL_LATER_BOXES(MESH_BOXES " uncore_m2pcie_*", INTEL_ENABLE)},
+    .libpfm_core = "icx",
+    .kin = "icl",
 };

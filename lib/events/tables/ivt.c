@@ -21,4 +21,10 @@ const struct generation ivt_generation = {
     .models = {INTEL_MODEL(0x3e)},
     .controllers = {&ivt_controller},
     INTEL_SERVER,
+    .other_names = "ivbep ivytown",
+    .units = {INTEL_IMC_UNIT(8, jkt_aliases, INTEL_ENABLE, ivt_imc_names), &snb_core,
+              INTEL_BOXES(RING_BOXES)},
+    .libpfm_core = "ivb_ep",
+    .libpfm_uncore = "ivbep",
+    .kin = "ivb",
 };

@@ -15,10 +15,24 @@ static const struct controller jkt_controller = {
     .diagnostics = &diagnostics,
 };
 
+const struct named_event jkt_aliases[] = {
+    {"clockticks", .config = 0xff},
+    {"cas_count_read", .config = 0x0304},
+    {"cas_count_write", .config = 0x0c04},
+    {""},
+};
+
 const struct generation jkt_generation = {
     .name = "jkt",
     .title = "Sandy Bridge-EP",
     .models = {INTEL_MODEL(0x2d)},
     .controllers = {&jkt_controller},
     INTEL_SERVER,
+    .other_names = "snbep snb_ep",
+    .units = {INTEL_IMC_UNIT(4, jkt_aliases, INTEL_ENABLE, jkt_imc_names), &snb_core,
+              INTEL_BOXES("uncore_cbox_* uncore_ha uncore_pcu uncore_qpi_* uncore_r2pcie "
+                          "uncore_r3qpi_* uncore_ubox")},
+    .libpfm_core = "snb_ep",
+    .libpfm_uncore = "snbep",
+    .kin = "snb",
 };

@@ -15,10 +15,33 @@ const struct controller skx_controller = {
     .diagnostics = &diagnostics,
 };
 
+const struct pmu_table skx_cha = {
+    .pmu = "uncore_cha_*",
+    .formats = INTEL_BOX_FORMATS " tid_en=config:19 filter_tid=config1:0-8 "
+                                 "filter_state=config1:17-26 filter_rem=config1:32 "
+                                 "filter_loc=config1:33 filter_all_op=config1:35 "
+                                 "filter_nm=config1:36 filter_not_nm=config1:37 "
+                                 "filter_opc0=config1:41-50 filter_opc1=config1:51-60 "
+                                 "filter_nc=config1:62 filter_isoc=config1:63",
+    .enable = INTEL_ENABLE,
+};
+
+const struct pmu_table skx_boxes = {
+    .pmu = MESH_BOXES,
+    .formats = INTEL_WIDE_FORMATS " ch_mask=config:36-43 fc_mask=config:44-46",
+    .enable = INTEL_ENABLE,
+};
+
 const struct generation skx_generation = {
     .name = "skx",
     .title = "Skylake-SP",
     .models = {{INTEL, 6, 0x55, 0x55, 0, 4}},
     .controllers = {&skx_controller},
     INTEL_SERVER,
+    .other_names = "skylakex",
+    .units = {INTEL_IMC_UNIT(6, hsx_aliases, INTEL_ENABLE, skx_imc_names), &hsw_core, &skx_cha,
+              &skx_boxes},
+    .libpfm_core = "skx",
+    .libpfm_uncore = "skx",
+    .kin = "skl",
 };

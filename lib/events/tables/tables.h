@@ -4,12 +4,16 @@
 #define TABLES_H
 
 #include "events/generation.h"
+#include "names/names.h"
 
 /* The first that covers a CPU is its table. */
 /* clang-format off */
 #define GENERATIONS(X) \
-    X(jkt) X(ivt) X(bdx) X(skx) X(clx) X(icx) X(spr) X(gnr) \
-    X(zen4) \
+    X(jkt) X(ivt) X(hsx) X(bdx) X(skx) X(clx) X(icx) X(spr) X(emr) X(gnr) X(srf) \
+    X(nhm) X(wsm) X(wsm_dp) X(snb) X(ivb) X(hsw) X(bdw) X(skl) X(icl) X(tgl) X(adl) X(mtl) \
+    X(intel_client) \
+    X(zen1) X(zen2) X(zen3) X(zen4) X(zen5) X(zen2_client) X(zen3_client) X(zen4_client) \
+    X(arm_spe) X(grace) X(imx8) X(yitian) \
     X(other_intel) X(other_amd)
 /* clang-format on */
 
@@ -28,6 +32,49 @@ enum { LINE = 64 };
 #define INTEL_LAST_LEVEL_MISS "config=0x412e" /* architectural */
 #define AMD_FILLS_FROM_DRAM "config=0x4844"   /* near and far, Zen 3 on */
 
-extern const struct controller ivt_controller, skx_controller, spr_controller, gnr_controller;
+#define INTEL_ENABLE (UINT64_C(1) << 22)
+#define AMD_ENABLE (UINT64_C(1) << 22)
+
+#define FREE_RUNNING_FORMATS "event=config:0-7 umask=config:8-15"
+#define INTEL_BOX_QUALIFIERS " edge=config:18 inv=config:23 thresh=config:24-31"
+#define INTEL_BOX_FORMATS "event=config:0-7 umask=config:8-15" INTEL_BOX_QUALIFIERS
+/* For boxes that are not described one by one: the widest that any of them has. */
+#define INTEL_WIDE_FORMATS "event=config:0-7,21 umask=config:8-15,32-63" INTEL_BOX_QUALIFIERS
+
+#define RING_BOXES                                                                                 \
+    "uncore_cbox_* uncore_ha_* uncore_irp uncore_pcu uncore_qpi_* uncore_r2pcie uncore_r3qpi_* "   \
+    "uncore_ubox"
+#define MESH_BOXES                                                                                 \
+    "uncore_iio_* uncore_irp_* uncore_m2m_* uncore_m3upi_* uncore_pcu uncore_ubox uncore_upi_*"
+#define SPR_BOXES                                                                                  \
+    MESH_BOXES " uncore_m2pcie_* uncore_mdf_* uncore_m2hbm_* uncore_cxlcm_* uncore_cxldp_*"
+#define GNR_BOXES                                                                                  \
+    "uncore_iio_* uncore_irp_* uncore_pcu_* uncore_ubox uncore_upi_* uncore_b2cmi_* "              \
+    "uncore_b2cxl_* uncore_b2hot_* uncore_b2upi_* uncore_mdf_sbo_* uncore_cxlcm_* uncore_cxldp_*"
+
+#define UNIT(...) (&(const struct pmu_table){__VA_ARGS__})
+#define INTEL_IMC_FIELDS                                                                           \
+    .pmu = "uncore_imc_*", .kind = CONTROLLER_BOX, .formats = INTEL_BOX_FORMATS,                   \
+    .name_prefix = "UNC_M_", .likwid = "MBOX"
+#define INTEL_IMC_UNIT(count, alias_list, enable_bit, ...)                                         \
+    UNIT(INTEL_IMC_FIELDS, .instances = count, .aliases = alias_list, .enable = enable_bit,        \
+         .names = {__VA_ARGS__})
+#define INTEL_CHA_UNIT(high_umask, enable_bit, list)                                               \
+    UNIT(.pmu = "uncore_cha_*", .enable = enable_bit, .names = {list},                             \
+         .formats = "event=config:0-7 umask=config:8-15," high_umask INTEL_BOX_QUALIFIERS)
+#define INTEL_BOXES(pmus) UNIT(.pmu = pmus, .formats = INTEL_WIDE_FORMATS, .enable = INTEL_ENABLE)
+#define INTEL_LATER_BOXES(pmus, enable_bit)                                                        \
+    UNIT(.pmu = pmus, .enable = enable_bit,                                                        \
+         .formats = INTEL_WIDE_FORMATS " ch_mask=config:36-47 fc_mask=config:48-50")
+#define ZEN4_DF_FIELDS                                                                             \
+    .pmu = "amd_df", .kind = CONTROLLER_BOX, .enable = AMD_ENABLE,                                 \
+    .formats = "event=config:0-7,32-37 umask=config:8-15,24-27"
+
+extern const struct controller ivt_controller, skx_controller, spr_controller, gnr_controller,
+    zen2_fabric_controller, zen4_fabric_controller, umc_controller;
+extern const struct named_event jkt_aliases[], hsx_aliases[], gnr_aliases[];
+extern const struct pmu_table nhm_core, snb_core, hsw_core, icl_core, spr_core, gnr_core, srf_core,
+    adl_big_core, small_core, zen_core, zen_ibs, zen_l3;
+extern const struct pmu_table skx_cha, skx_boxes, spr_imc, spr_hbm, zen2_df, zen4_umc;
 
 #endif

@@ -8,7 +8,7 @@ static const struct diagnostics diagnostics = {
     .clocks_per_access = 4,
 };
 
-static const struct controller umc = {
+const struct controller umc_controller = {
     .pmu = "amd_umc_*",
     .counters = 4,
     .read = {{"config=0x10a", LINE}},
@@ -24,7 +24,7 @@ static const char *const fabric_channels[] = {
 };
 
 /* The umasks select local and remote processors together. */
-static const struct controller fabric = {
+const struct controller zen4_fabric_controller = {
     .pmu = "amd_df",
     .counters = 16,
     .read = {{"umask=0xffe", LINE}},
@@ -35,11 +35,35 @@ static const struct controller fabric = {
               "values are scaled",
 };
 
+const struct pmu_table zen4_umc = {
+    .pmu = "amd_umc_*",
+    .kind = CONTROLLER_BOX,
+    .formats = "event=config:0-7 rdwrmask=config:8-9",
+    .names = {zen4_umc_names},
+    .name_prefix = "umc_",
+    .enable = UINT64_C(1) << 31,
+};
+
+static const struct pmu_table zen4_df = {ZEN4_DF_FIELDS, .names = {zen4_df_names}};
+
 const struct generation zen4_generation = {
     .name = "zen4",
     .title = "Zen 4",
     .models = {{AMD, 0x19, 0x10, 0x1f, 0, 0}, {AMD, 0x19, 0xa0, 0xaf, 0, 0}},
-    .controllers = {&umc, &fabric},
+    .controllers = {&umc_controller, &zen4_fabric_controller},
     .driver = "amd_uncore",
     .last_level_miss = AMD_FILLS_FROM_DRAM,
+    .other_names = "genoa bergamo siena",
+    .units = {&zen4_umc, &zen4_df, &zen_core, &zen_ibs, &zen_l3},
+    .libpfm_core = "amd64_fam19h_zen4",
+};
+
+/* AMD documents the controllers' events for servers alone, so they are not used for traffic. */
+const struct generation zen4_client_generation = {
+    .name = "ryzen-zen4",
+    .title = "Zen 4 Ryzen",
+    .models = {{AMD, 0x19, 0x60, 0x7f, 0, 0}},
+    .last_level_miss = AMD_FILLS_FROM_DRAM,
+    .units = {&zen4_umc, &zen_core, &zen_ibs, &zen_l3},
+    .libpfm_core = "amd64_fam19h_zen4",
 };

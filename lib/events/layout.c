@@ -1,0 +1,251 @@
+#include "layout.h"
+#include "words.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+const struct names *catalogue_pmus(struct catalogue *catalogue)
+{
+    if (catalogue->has_sysfs && !catalogue->has_listed_pmus)
+        list_folder(catalogue->machine->root, &catalogue->pmus, PMU_FOLDER);
+    catalogue->has_listed_pmus = true;
+    return &catalogue->pmus;
+}
+
+void pmu_kind(const char *name, char kind[PMU_NAME_SIZE])
+{
+    size_t stem = length_before_digits(name);
+    bool is_numbered = stem && name[stem] && name[stem - 1] == '_';
+
+    snprintf(kind, PMU_NAME_SIZE, "%.*s%s", is_numbered ? (int)stem : PMU_NAME_SIZE, name,
+             is_numbered ? "*" : "");
+}
+
+bool pmus_overlap(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0 || pmu_matches(a, b) || pmu_matches(b, a);
+}
+
+/* The kernel's first that matches. */
+static const char *offered(struct catalogue *catalogue, const char *pattern)
+{
+    ARRAY_EACH (name, catalogue_pmus(catalogue))
+        if (pmu_matches(pattern, *name))
+            return *name;
+    return NULL;
+}
+
+/* "uncore_imc_0" of "uncore_imc_*", so that other patterns can be tried on it. */
+static bool matches_first_instance(const char *pattern, const char *kind)
+{
+    char first[PMU_NAME_SIZE];
+
+    snprintf(first, sizeof first, "%.*s0", (int)strcspn(kind, "*"), kind);
+    return strpbrk(pattern, "*?[") && strchr(kind, '*') && pmu_matches(pattern, first);
+}
+
+/* Leaves in `kind` the one of the unit's patterns that stands for `pmu`. */
+static const struct pmu_table *unit_of(const struct generation *generation, const char *pmu,
+                                       char kind[PMU_NAME_SIZE])
+{
+    TABLE_EACH (unit, generation->units)
+        for (const char *rest = *unit ? (*unit)->pmu : NULL; next_word(&rest, kind, PMU_NAME_SIZE);)
+            if (pmus_overlap(kind, pmu) || matches_first_instance(pmu, kind))
+                return *unit;
+    return NULL;
+}
+
+/* As perf, a name may lack "uncore_" and the instance's number. */
+static const char *const name_forms[] = {
+    "%s", "uncore_%s", "%s_*", "uncore_%s_*", "%s[0-9]*", "%s_[0-9]*",
+};
+
+static bool find_in_sysfs(struct catalogue *catalogue, const char *name, struct layout *layout)
+{
+    TABLE_EACH (form, name_forms) {
+        snprintf(layout->pmu, sizeof layout->pmu, *form, name);
+        const char *instance = offered(catalogue, layout->pmu);
+
+        if (instance) {
+            snprintf(layout->instance, sizeof layout->instance, "%s", instance);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_in_tables(const struct generation *generation, const char *name,
+                           struct layout *layout)
+{
+    char kind[PMU_NAME_SIZE];
+
+    for (const char *const *form = name_forms; form < name_forms + 2; form++) {
+        snprintf(layout->pmu, sizeof layout->pmu, *form, name);
+        const struct pmu_table *unit = unit_of(generation, layout->pmu, kind);
+        const char *number = layout->pmu + length_before_digits(layout->pmu);
+
+        if (!unit || (unit->instances && strtoull(number, NULL, 10) >= (unsigned)unit->instances))
+            continue;
+        if (!*number && !strchr(layout->pmu, '['))
+            memcpy(layout->pmu, kind, sizeof kind);
+        return true;
+    }
+    return false;
+}
+
+static bool add_format(struct layout *layout, const char *name, const char *text)
+{
+    struct term_format format;
+
+    snprintf(format.name, sizeof format.name, "%s", name);
+    return !field_parse(text, &format.field) || ARRAY_APPEND(&layout->formats, format);
+}
+
+static bool read_kernel_formats(int root, struct layout *layout)
+{
+    AUTO(names_free) struct names names = {0};
+    char text[128];
+
+    layout->is_uncore = file_exists(root, PMU_FOLDER "/%s/cpumask", layout->instance);
+    layout->is_core = strcmp(layout->instance, "cpu") == 0 ||
+                      file_exists(root, PMU_FOLDER "/%s/cpus", layout->instance);
+    list_folder(root, &names, PMU_FOLDER "/%s/format", layout->instance);
+    ARRAY_EACH (name, &names) {
+        read_text(root, text, sizeof text, PMU_FOLDER "/%s/format/%s", layout->instance, *name);
+        if (!add_format(layout, *name, text))
+            return false;
+    }
+    return true;
+}
+
+static bool read_table_formats(struct layout *layout)
+{
+    char word[128];
+
+    layout->is_core = layout->unit->kind == CORE_PMU;
+    layout->is_uncore = layout->unit->kind == CONTROLLER_BOX || layout->unit->kind == OTHER_BOX;
+    for (const char *rest = layout->unit->formats; next_word(&rest, word, sizeof word);) {
+        char *text = word;
+        const char *name = strsep(&text, "=");
+
+        if (!add_format(layout, name, text))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves `pmu` empty if there is no such PMU; false if memory has run out. */
+static bool describe(struct catalogue *catalogue, struct layout *layout)
+{
+    char name[PMU_NAME_SIZE], kind[PMU_NAME_SIZE];
+    size_t stem = strcspn(layout->asked, "*?[");
+
+    snprintf(name, sizeof name, "%s", same_word(layout->asked, "core") ? "cpu" : layout->asked);
+    if (!offered(catalogue, name))
+        make_lower(name);
+    /* uncore_imc* would take in the free-running counters too, which repeat the same traffic. */
+    if (stem && strcmp(name + stem, "*") == 0 && name[stem - 1] != '_') {
+        name[stem] = '\0';
+        if (length_before_digits(name) != stem ||
+            !(find_in_sysfs(catalogue, name, layout) ||
+              find_in_tables(catalogue->generation, name, layout)))
+            name[stem] = '*';
+    }
+    if (!find_in_sysfs(catalogue, name, layout) &&
+        !find_in_tables(catalogue->generation, name, layout)) {
+        layout->pmu[0] = '\0';
+        return true;
+    }
+    layout->unit =
+        unit_of(catalogue->generation, *layout->instance ? layout->instance : layout->pmu, kind);
+    return *layout->instance ? read_kernel_formats(catalogue->machine->root, layout)
+                             : read_table_formats(layout);
+}
+
+int layout_find(struct catalogue *catalogue, const char *name, const struct layout **layout,
+                struct dramstat_error *error)
+{
+    enum { LONGEST = PMU_NAME_SIZE - sizeof "uncore__[0-9]*" };
+
+    *layout = NULL;
+    if (!*name || strlen(name) > LONGEST)
+        return 0;
+    ARRAY_EACH (known, &catalogue->layouts)
+        if (strcmp((*known)->asked, name) == 0) {
+            *layout = *(*known)->pmu ? *known : NULL;
+            return 0;
+        }
+    struct layout *made = calloc(1, sizeof *made);
+    if (!made || !ARRAY_APPEND(&catalogue->layouts, made)) {
+        free(made);
+        return fail_memory(error);
+    }
+    snprintf(made->asked, sizeof made->asked, "%s", name);
+    if (!describe(catalogue, made))
+        return fail_memory(error);
+    *layout = *made->pmu ? made : NULL;
+    return 0;
+}
+
+int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3],
+                     struct dramstat_error *error)
+{
+    AUTO(pmus_free) struct pmus pmus = {0};
+    int count = 0;
+
+    TRY(layout_find(catalogue, "cpu", layouts, error));
+    if (layouts[0])
+        return 1;
+    if (catalogue->has_sysfs)
+        TRY(pmus_find_core(catalogue->machine, &pmus, error));
+    ARRAY_EACH (pmu, &pmus)
+        if (count < 3) {
+            TRY(layout_find(catalogue, pmu->name, &layouts[count], error));
+            count += layouts[count] != NULL;
+        }
+    TABLE_EACH (unit, catalogue->generation->units)
+        if (!pmus.count && *unit && (*unit)->kind == CORE_PMU)
+            TRY(layout_find(catalogue, (*unit)->pmu, &layouts[count++], error));
+    return count;
+}
+
+bool layout_field(const struct layout *layout, const char *term, struct field *field)
+{
+    if (layout)
+        ARRAY_EACH (format, &layout->formats)
+            if (same_word(format->name, term)) {
+                *field = format->field;
+                return true;
+            }
+    for (unsigned word = 0; word < CONFIG_WORDS; word++)
+        if (same_word(term, (const char *[]){"config", "config1", "config2", "config3"}[word])) {
+            *field = (struct field){word, UINT64_MAX};
+            return true;
+        }
+    return false;
+}
+
+int layout_set(const struct layout *layout, const char *term, const char *value,
+               uint64_t config[CONFIG_WORDS], struct dramstat_error *error)
+{
+    char known[sizeof error->remedy] = "its terms are: config";
+    struct field field;
+    uint64_t number = 1;
+
+    if (!layout_field(layout, term, &field)) {
+        error_set(error, EINVAL, "%s has no term '%s'", layout ? layout->pmu : "it", term);
+        if (layout)
+            ARRAY_EACH (format, &layout->formats)
+                append(known, sizeof known, ", %s", format->name);
+        error_remedy(error, "%s", known);
+        return -EINVAL;
+    }
+    if (value && !parse_number(value, &number))
+        return fail(error, EINVAL,
+                    "%s takes a number of up to 64 bits, such as 12 or 0xc; not '%s'", term, value);
+    int bits = __builtin_popcountll(field.mask);
+    if (!field_set(field, number, config))
+        return fail(error, EINVAL,
+                    "%s=%s is too wide: %s has %d bit%s for it, so at most %#" PRIx64, term, value,
+                    layout->pmu, bits, bits > 1 ? "s" : "", UINT64_MAX >> (64 - bits));
+    return 0;
+}

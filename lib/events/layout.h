@@ -1,0 +1,41 @@
+/* A kind of PMU as users name it, and where its terms go: by the kernel, or else by our tables. */
+#ifndef LAYOUT_H
+#define LAYOUT_H
+
+#include "catalogue.h"
+
+struct term_format {
+    char name[32];
+    struct field field;
+};
+
+struct layout {
+    char asked[PMU_NAME_SIZE];
+    char pmu[PMU_NAME_SIZE];      /* the pattern that events carry */
+    char instance[PMU_NAME_SIZE]; /* one of the kernel's that matches it; or empty */
+    const struct pmu_table *unit; /* or NULL */
+    bool is_core, is_uncore;
+    ARRAY(struct term_format) formats;
+};
+
+/* Takes "imc", "uncore_imc_0", "uncore_imc*" and so on. NULL in `*layout` if there is no such PMU.
+ */
+int layout_find(struct catalogue *catalogue, const char *name, const struct layout **layout,
+                struct dramstat_error *error);
+/* One for each type of core; returns their number, which may be 0. */
+int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3],
+                     struct dramstat_error *error);
+
+/* The kernel's PMUs; none if they are another CPU's. */
+const struct names *catalogue_pmus(struct catalogue *catalogue);
+/* "uncore_imc_*" for "uncore_imc_3"; a name without a number stays as it is. */
+void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
+bool pmus_overlap(const char *a, const char *b);
+
+/* Also knows config, config1 and so on. */
+bool layout_field(const struct layout *layout, const char *term, struct field *field);
+/* Refuses a term that the PMU lacks, and a value that is too wide. `value` is NULL for 1. */
+int layout_set(const struct layout *layout, const char *term, const char *value,
+               uint64_t config[CONFIG_WORDS], struct dramstat_error *error);
+
+#endif

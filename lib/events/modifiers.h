@@ -1,0 +1,15 @@
+/* What follows an event's name, in the words of perf, libpfm and LIKWID: ":upp", ":c=1:cpu=0". */
+#ifndef MODIFIERS_H
+#define MODIFIERS_H
+
+#include "layout.h"
+
+#define MODIFIER_LETTERS "ukhUKpPGHDSWb"
+
+/* Whether each of the list is one in form; its value may still be wrong. */
+bool are_modifiers(const struct layout *layout, const char *list);
+/* `layout` is NULL for the kernel's generic events. */
+int modifiers_apply(const struct layout *layout, const char *list, struct event *event,
+                    struct dramstat_error *error);
+
+#endif

@@ -1,0 +1,340 @@
+#include "parse.h"
+#include "libpfm.h"
+#include "modifiers.h"
+#include "suggest.h"
+#include "words.h"
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+void parse_add(struct parse *parse, const struct layout *layout, const struct entry *entry)
+{
+    struct parsed *parsed = &parse->each[parse->count++];
+
+    *parsed = (struct parsed){{.type = entry->type, .cpu = DRAMSTAT_NONE}, layout, *entry};
+    memcpy(parsed->event.pmu, layout ? layout->pmu : entry->pmu, PMU_NAME_SIZE);
+    memcpy(parsed->event.config, entry->config, sizeof entry->config);
+}
+
+bool parse_raw_code(const char *word, uint64_t *code)
+{
+    char number[SPELLING_SIZE];
+
+    if (lower(*word) != 'r')
+        return false;
+    snprintf(number, sizeof number, "0x%s", after_prefix(word + 1, "0x") ?: word + 1);
+    return parse_number(number, code);
+}
+
+/* Returns 0 if what follows the name is not modifiers, but perhaps more masks. */
+static int add_matches(struct catalogue *catalogue, const struct layout *within,
+                       const struct matches *matches, const char *rest, struct parse *parse,
+                       struct dramstat_error *error)
+{
+    for (const struct entry *e = matches->entries; e < matches->entries + matches->count; e++) {
+        const struct layout *layout = within;
+
+        if (!layout && e->type == TYPE_OF_PMU)
+            TRY(layout_find(catalogue, e->pmu, &layout, error));
+        if (are_modifiers(layout, rest))
+            parse_add(parse, layout, e);
+    }
+    return (int)parse->count;
+}
+
+static int find_raw(struct catalogue *catalogue, const char *name, struct matches *matches,
+                    struct dramstat_error *error)
+{
+    const struct layout *cores[3];
+    uint64_t code;
+
+    if (!parse_raw_code(name, &code))
+        return 0;
+    int count = TRY(layouts_of_cores(catalogue, cores, error));
+
+    for (int i = 0; i < MAX(count, 1); i++) {
+        matches->entries[i] = entry_of("", count ? cores[i]->pmu : "cpu", FROM_GENERIC);
+        matches->entries[matches->count++].config[0] = code;
+    }
+    return 1;
+}
+
+static int find_tracepoint(const struct catalogue *catalogue, const char *name,
+                           struct matches *matches)
+{
+    char copy[SPELLING_SIZE], *point = copy;
+
+    snprintf(copy, sizeof copy, "%s", name);
+    const char *system = strsep(&point, ":");
+
+    if (!point || !catalogue->has_sysfs)
+        return 0;
+    int found = tracepoint_find(catalogue->machine, system, point, matches->entries);
+    if (!found) {
+        make_lower(copy);
+        make_lower(point);
+        found = tracepoint_find(catalogue->machine, system, point, matches->entries);
+    }
+    matches->count = found > 0;
+    return found;
+}
+
+/* The name may have colons in it, and so is the longest start of `spelling` that is known. */
+static int parse_known_name(struct catalogue *catalogue, unsigned origins,
+                            const struct layout *within, const char *spelling, struct parse *parse,
+                            char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    enum { MOST_COLONS = 3 };
+    char name[SPELLING_SIZE];
+    size_t length = strcspn(spelling, ":");
+    struct matches matches;
+
+    for (int colons = 0; colons < MOST_COLONS && spelling[length]; colons++)
+        length += 1 + strcspn(spelling + length + 1, ":");
+    snprintf(name, sizeof name, "%s", spelling);
+    for (char *end = name + length; end; end = strrchr(name, ':')) {
+        snprintf(rest, SPELLING_SIZE, "%s", spelling + (end - name) + (spelling[end - name] != 0));
+        *end = '\0';
+        if (strchr(name, '='))
+            continue;
+        TRY(catalogue_find(catalogue, origins, within ? within->pmu : NULL, name, &matches, error));
+        if (!matches.count && origins & FROM_GENERIC)
+            TRY(find_raw(catalogue, name, &matches, error));
+        if (!matches.count && !within && origins & FROM_ALIAS)
+            find_tracepoint(catalogue, name, &matches);
+        if (TRY(add_matches(catalogue, within, &matches, rest, parse, error)))
+            return 1;
+    }
+    return 0;
+}
+
+static int parse_libpfm_name(struct catalogue *catalogue, const struct layout *within,
+                             const char *spelling, struct parse *parse, char rest[SPELLING_SIZE],
+                             struct dramstat_error *error)
+{
+    struct matches matches;
+
+    matches.count = TRY(libpfm_find(catalogue, within ? within->pmu : NULL, spelling,
+                                    matches.entries, rest, error));
+    return add_matches(catalogue, within, &matches, rest, parse, error);
+}
+
+int parse_name(struct catalogue *catalogue, const struct layout *within, const char *spelling,
+               struct parse *parse, char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    if (!within &&
+        TRY(parse_known_name(catalogue, FROM_GENERIC, NULL, spelling, parse, rest, error)))
+        return 1;
+    if (TRY(parse_known_name(catalogue, FROM_TABLE | FROM_FOLDER | FROM_ALIAS, within, spelling,
+                             parse, rest, error)))
+        return 1;
+    return parse_libpfm_name(catalogue, within, spelling, parse, rest, error);
+}
+
+static int need_name(struct catalogue *catalogue, const struct layout *within, const char *spelling,
+                     struct parse *parse, char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    if (TRY(parse_name(catalogue, within, spelling, parse, rest, error)))
+        return 0;
+    return refuse_name(catalogue, within, spelling, error);
+}
+
+static int need_layout(struct catalogue *catalogue, const char *pmu, const struct layout **layout,
+                       struct dramstat_error *error)
+{
+    TRY(layout_find(catalogue, pmu, layout, error));
+    return *layout ? 0 : refuse_pmu(catalogue, pmu, error);
+}
+
+/* What TAU and PAPI put before libpfm's spelling, and libpfm before perf's. */
+static const char *without_wrapping(const char *text)
+{
+    const char *component = strstr(text, ":::");
+
+    text = after_prefix(text, "PAPI_NATIVE:") ?: after_prefix(text, "PAPI_NATIVE_") ?: text;
+    if (component && after_prefix(text, "perf_event"))
+        text = component + strlen(":::");
+    return after_prefix(text, "perf::") ?: after_prefix(text, "perf_raw::") ?: text;
+}
+
+static const char *split_prefix(const char *text, struct libpfm_prefix *prefix)
+{
+    size_t length = strcspn(text, ":/");
+    char copy[PMU_NAME_SIZE];
+
+    if (!after_prefix(text + length, "::"))
+        return NULL;
+    snprintf(copy, sizeof copy, "%.*s", (int)length, text);
+    *prefix = libpfm_prefix_parse(copy);
+    return text + length + strlen("::");
+}
+
+bool spelling_stem(const char *text, char stem[PMU_NAME_SIZE])
+{
+    struct libpfm_prefix prefix;
+
+    return split_prefix(without_wrapping(text), &prefix) &&
+           memcpy(stem, prefix.stem, PMU_NAME_SIZE);
+}
+
+static int parse_prefixed(struct catalogue *catalogue, const char *text, struct parse *parse,
+                          char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    struct libpfm_prefix prefix;
+    const char *name = split_prefix(text, &prefix);
+    const struct layout *layout = NULL;
+
+    if (!generation_has_prefix(catalogue->generation, prefix.stem)) {
+        const struct generation *owner = generation_of_prefix(prefix.stem);
+
+        /* "imc0::" and "uncore_imc_0::" name the PMU alone. */
+        if (!owner && !*prefix.pmu) {
+            char as_libpfm[2 * PMU_NAME_SIZE];
+
+            snprintf(as_libpfm, sizeof as_libpfm, "_unc_%s", prefix.stem);
+            TRY(layout_find(catalogue, prefix.stem, &layout, error));
+            if (!layout)
+                TRY(layout_find(catalogue, libpfm_prefix_parse(as_libpfm).pmu, &layout, error));
+            if (layout)
+                return need_name(catalogue, layout, name, parse, rest, error);
+        }
+        enum libpfm_core core = owner ? NO_SUCH_CORE : libpfm_core_named(prefix.stem);
+
+        if (owner || core == ABSENT_CORE || (core && !catalogue->machine->info.is_live))
+            return fail(error, EINVAL, "it is an event of %s, and on %s would count something else",
+                        owner ? owner->title : prefix.stem, catalogue_title(catalogue));
+        if (!core)
+            return refuse_name(catalogue, NULL, text, error);
+    }
+    if (*prefix.pmu)
+        TRY(need_layout(catalogue, prefix.pmu, &layout, error));
+    else
+        TRY(layout_find(catalogue, "cpu", &layout, error));
+    /* Some of libpfm's names for the core, such as INSTRUCTIONS, are perf's too. */
+    if (!*prefix.pmu && TRY(parse_libpfm_name(catalogue, layout, name, parse, rest, error)))
+        return 0;
+    return need_name(catalogue, layout, name, parse, rest, error);
+}
+
+/* EVENT:COUNTER:OPTIONS, or COUNTER EVENT as in LIKWID's group files. NULL if it is neither. */
+static const char *take_likwid_counter(char *text, char counter[PMU_NAME_SIZE])
+{
+    char *at = likwid_counter_length(text) ? text : strchrnul(text, ':');
+    char *start = at + (*at == ':'), *end = start + likwid_counter_length(start);
+
+    if (end == start || !strchr(":" BLANKS, *end))
+        return NULL;
+    snprintf(counter, PMU_NAME_SIZE, "%.*s", (int)(end - start), start);
+    if (at != text || *end != ':') {
+        memmove(at, end, strlen(end) + 1);
+        return trimmed(text);
+    }
+    /* COUNTER:OPTIONS EVENT */
+    char options[SPELLING_SIZE];
+    size_t length = strcspn(end, BLANKS);
+
+    snprintf(options, sizeof options, "%.*s", (int)length, end);
+    memmove(text, end + length, strlen(end + length) + 1);
+    append(text, SPELLING_SIZE, "%s", options);
+    return trimmed(text);
+}
+
+static int parse_likwid(struct catalogue *catalogue, const char *counter, const char *name,
+                        struct parse *parse, char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    const char *clock_options = after_prefix(name, "DRAM_CLOCKTICKS");
+    const struct layout *layout;
+    char text[SPELLING_SIZE];
+
+    TABLE_EACH (unit, catalogue->generation->units) {
+        const char *number =
+            *unit && (*unit)->likwid ? after_prefix(counter, (*unit)->likwid) : NULL;
+
+        if (!number)
+            continue;
+        snprintf(text, sizeof text, "%.*s%.*s", (int)strcspn((*unit)->pmu, "*"), (*unit)->pmu,
+                 (int)strspn(number, DIGITS), number);
+        TRY(need_layout(catalogue, text, &layout, error));
+        if (!after_prefix(number + strspn(number, DIGITS), "FIX")) {
+            snprintf(text, sizeof text, "%s%s", clock_options ? "CLOCKTICKS" : "",
+                     clock_options ?: name);
+            return need_name(catalogue, layout, text, parse, rest, error);
+        }
+        if (!clock_options || *clock_options)
+            return fail(error, EINVAL, "%s counts DRAM_CLOCKTICKS alone", counter);
+        parse_add(parse, layout, &(struct entry){.type = TYPE_OF_PMU, .config = {FIXED_COUNTER}});
+        return 0;
+    }
+    error_set(error, EINVAL, "LIKWID's counter %s is not one of a memory controller of %s", counter,
+              catalogue_title(catalogue));
+    error_remedy(error, "LIKWID's names are known for Intel's MBOX counters; spell others as perf "
+                        "or libpfm does");
+    return -EINVAL;
+}
+
+static int parse_dialect(struct catalogue *catalogue, const char *spelling, struct parse *parse,
+                         char rest[SPELLING_SIZE], struct dramstat_error *error)
+{
+    char text[SPELLING_SIZE], counter[PMU_NAME_SIZE], *modifiers;
+    const char *name;
+
+    snprintf(text, sizeof text, "%s", without_wrapping(spelling));
+    if (after_prefix(text, "mem:0x"))
+        return fail(error, EINVAL, "breakpoints cannot be counted");
+    if (strchr(text, '/')) {
+        TRY(parse_terms(catalogue, text, parse, &modifiers, error));
+        snprintf(rest, SPELLING_SIZE, "%s", modifiers);
+        return 0;
+    }
+    if (after_prefix(text + strcspn(text, ":"), "::"))
+        TRY(parse_prefixed(catalogue, text, parse, rest, error));
+    else if ((name = take_likwid_counter(text, counter)))
+        TRY(parse_likwid(catalogue, counter, name, parse, rest, error));
+    else
+        TRY(need_name(catalogue, NULL, text, parse, rest, error));
+    const struct entry *entry = &parse->each[0].entry;
+    if (*entry->parameters)
+        return fail(error, EINVAL, "it needs a value, as in %s/%s,%.*s=1/", entry->pmu, entry->name,
+                    (int)strcspn(entry->parameters, " "), entry->parameters);
+    return 0;
+}
+
+static int parse_whole(struct catalogue *catalogue, const struct item *item, struct parse *parse,
+                       struct dramstat_error *error)
+{
+    char modifiers[SPELLING_SIZE] = "";
+
+    TRY(parse_dialect(catalogue, item->text, parse, modifiers, error));
+    if (strlen(modifiers) + strlen(item->group_modifiers) + 1 >= sizeof modifiers)
+        return fail(error, EINVAL, "it has too many modifiers");
+    append(modifiers, sizeof modifiers, "%s%s", *modifiers && *item->group_modifiers ? ":" : "",
+           item->group_modifiers);
+    for (struct parsed *each = parse->each; each < parse->each + parse->count; each++) {
+        const struct pmu_table *unit = each->layout ? each->layout->unit : NULL;
+
+        TRY(modifiers_apply(each->layout, modifiers, &each->event, error));
+        each->event.group = item->group;
+        each->event.place = item->place;
+        each->event.needs_sampling = unit && unit->load_latency &&
+                                     each->event.type == TYPE_OF_PMU &&
+                                     (uint16_t)each->event.config[0] == unit->load_latency;
+    }
+    return 0;
+}
+
+int parse_event(struct catalogue *catalogue, const struct item *item, struct parse *parse,
+                struct dramstat_error *error)
+{
+    enum { LONGEST_QUOTE = 120 };
+
+    parse->count = 0;
+    snprintf(parse->label, sizeof parse->label, "%s", item->text);
+    int result = parse_whole(catalogue, item, parse, error);
+    if (result == -EINVAL && error) {
+        struct dramstat_error cause = *error;
+
+        error_set(error, EINVAL, "'%.*s%s': %s", LONGEST_QUOTE, item->text,
+                  strlen(item->text) > LONGEST_QUOTE ? "..." : "", cause.message);
+        error_remedy(error, "%s", cause.remedy);
+    }
+    return result;
+}

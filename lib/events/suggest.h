@@ -1,0 +1,12 @@
+/* Refusals that say what the user may have meant. Each gives a negative errno. */
+#ifndef SUGGEST_H
+#define SUGGEST_H
+
+#include "layout.h"
+
+/* `within` is the PMU that the user named, or NULL. */
+int refuse_name(struct catalogue *catalogue, const struct layout *within, const char *spelling,
+                struct dramstat_error *error);
+int refuse_pmu(struct catalogue *catalogue, const char *name, struct dramstat_error *error);
+
+#endif

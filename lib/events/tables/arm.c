@@ -1,0 +1,55 @@
+/* Arm systems, for --cpu alone: on the machine itself, the kernel's formats and aliases are used.
+ * Codes are from Linux's drivers/perf. */
+#include "tables.h"
+
+static const struct pmu_table spe = {
+    .pmu = "arm_spe_*",
+    .kind = BESIDE_CORE,
+    .formats = "ts_enable=config:0 pa_enable=config:1 pct_enable=config:2 jitter=config:16 "
+               "branch_filter=config:32 load_filter=config:33 store_filter=config:34 "
+               "event_filter=config1:0-63 min_latency=config2:0-11",
+};
+
+static const struct pmu_table scf = {
+    .pmu = "nvidia_scf_pmu_*",
+    .kind = CONTROLLER_BOX,
+    .formats = "event=config:0-32",
+    .aliases = (const struct named_event[]){{"cmem_rd_data", .config = 0x1a5},
+                                            {"cmem_wr_total_bytes", .config = 0x1db},
+                                            {""}},
+};
+
+static const struct pmu_table ddr = {
+    .pmu = "imx8_ddr[0-9]",
+    .kind = CONTROLLER_BOX,
+    .formats = "event=config:0-7 axi_id=config1:0-15 axi_mask=config1:16-31",
+    .aliases = (const struct named_event[]){{"read-cycles", .config = 0x2a},
+                                            {"write-cycles", .config = 0x2b},
+                                            {"axid-read", .config = 0x41},
+                                            {"axid-write", .config = 0x42},
+                                            {""}},
+};
+
+static const struct pmu_table drw = {
+    .pmu = "ali_drw_*",
+    .kind = CONTROLLER_BOX,
+    .formats = "event=config:0-7",
+    .aliases =
+        (const struct named_event[]){
+            {"hif_wr", .config = 1}, {"hif_rd", .config = 2}, {"hif_rmw", .config = 3}, {""}},
+};
+
+const struct generation arm_spe_generation = {.name = "spe", .title = "Arm SPE", .units = {&spe}};
+const struct generation imx8_generation = {.name = "imx8", .title = "i.MX8", .units = {&ddr}};
+
+const struct generation grace_generation = {
+    .name = "grace",
+    .title = "NVIDIA Grace",
+    .units = {&scf, &spe},
+};
+
+const struct generation yitian_generation = {
+    .name = "yitian",
+    .title = "Yitian 710",
+    .units = {&drw, &spe},
+};

@@ -1,0 +1,72 @@
+/* The cores' PMUs, which many generations share. libpfm and --events have the rest of their names.
+ */
+#include "tables.h"
+
+#define INTEL_FORMATS                                                                              \
+    "event=config:0-7 umask=config:8-15 edge=config:18 pc=config:19 inv=config:23 "                \
+    "cmask=config:24-31 offcore_rsp=config1:0-63 ldlat=config1:0-15"
+#define ANY_THREAD " any=config:21"
+#define BIG_CORE " in_tx=config:32 in_tx_cp=config:33 frontend=config1:0-23"
+
+#define INTEL_CORE(name, more_formats, latency)                                                    \
+    .pmu = name, .kind = CORE_PMU, .formats = INTEL_FORMATS more_formats, .enable = INTEL_ENABLE,  \
+    .load_latency = latency
+
+/* clang-format off */
+#define ABOVE(event, code, cycles) {event ".LOAD_LATENCY_GT_" #cycles, cycles, code}
+#define LATENCY_NAMES(event, code)                                                                 \
+    ABOVE(event, code, 4), ABOVE(event, code, 8), ABOVE(event, code, 16), ABOVE(event, code, 32),  \
+    ABOVE(event, code, 64), ABOVE(event, code, 128), ABOVE(event, code, 256),                      \
+    ABOVE(event, code, 512)
+#define MEMORY_ALIASES(loads, stores) {"mem-loads", 3, loads}, {"mem-stores", 0, stores}
+/* clang-format on */
+
+static const struct named_event big_names[] = {LATENCY_NAMES("MEM_TRANS_RETIRED", 0x1cd), {""}};
+static const struct named_event small_names[] = {LATENCY_NAMES("MEM_UOPS_RETIRED", 0x5d0), {""}};
+
+static const struct named_event nhm_aliases[] = {{"mem-loads", 3, 0x100b}, {""}};
+static const struct named_event snb_aliases[] = {MEMORY_ALIASES(0x1cd, 0x2cd), {""}};
+static const struct named_event hsw_aliases[] = {MEMORY_ALIASES(0x1cd, 0x82d0), {""}};
+static const struct named_event small_aliases[] = {MEMORY_ALIASES(0x5d0, 0x6d0), {""}};
+static const struct named_event spr_aliases[] = {
+    MEMORY_ALIASES(0x1cd, 0x2cd), {"mem-loads-aux", 0, 0x8203}, {""}};
+
+const struct pmu_table nhm_core = {INTEL_CORE("cpu", ANY_THREAD, 0x100b), .aliases = nhm_aliases};
+const struct pmu_table snb_core = {INTEL_CORE("cpu", ANY_THREAD, 0x1cd), .aliases = snb_aliases,
+                                   .names = {big_names}};
+const struct pmu_table hsw_core = {INTEL_CORE("cpu", ANY_THREAD BIG_CORE, 0x1cd),
+                                   .aliases = hsw_aliases, .names = {big_names}};
+const struct pmu_table icl_core = {INTEL_CORE("cpu", BIG_CORE, 0x1cd), .aliases = hsw_aliases,
+                                   .names = {big_names}};
+
+#define GOLDEN_COVE(name)                                                                          \
+    INTEL_CORE(name, BIG_CORE, 0x1cd), .aliases = spr_aliases, .names = {big_names}
+const struct pmu_table spr_core = {GOLDEN_COVE("cpu"), .load_leader = 0x8203};
+const struct pmu_table gnr_core = {GOLDEN_COVE("cpu")};
+const struct pmu_table adl_big_core = {GOLDEN_COVE("cpu_core"), .load_leader = 0x8203};
+
+#define SMALL_CORE(name)                                                                           \
+    INTEL_CORE(name, "", 0x5d0), .aliases = small_aliases, .names = {small_names}
+const struct pmu_table srf_core = {SMALL_CORE("cpu")};
+const struct pmu_table small_core = {SMALL_CORE("cpu_atom")};
+
+const struct pmu_table zen_core = {
+    .pmu = "cpu",
+    .kind = CORE_PMU,
+    .formats = "event=config:0-7,32-35 umask=config:8-15 edge=config:18 inv=config:23 "
+               "cmask=config:24-31",
+    .enable = AMD_ENABLE,
+};
+
+const struct pmu_table zen_ibs = {
+    .pmu = "ibs_op",
+    .kind = BESIDE_CORE,
+    .formats = "l3missonly=config:16 cnt_ctl=config:19",
+};
+
+const struct pmu_table zen_l3 = {
+    .pmu = "amd_l3",
+    .formats = "event=config:0-7 umask=config:8-15 coreid=config:42-44 enallslices=config:46 "
+               "enallcores=config:47 sliceid=config:48-50 threadmask=config:56-57",
+    .enable = AMD_ENABLE,
+};

@@ -1,0 +1,22 @@
+#include "tables.h"
+
+const struct named_event hsx_aliases[] = {
+    {"clockticks", .config = 0x0000},
+    {"cas_count_read", .config = 0x0304},
+    {"cas_count_write", .config = 0x0c04},
+    {""},
+};
+
+const struct generation hsx_generation = {
+    .name = "hsx",
+    .title = "Haswell-EP",
+    .other_names = "hswep haswellx",
+    .models = {INTEL_MODEL(0x3f)},
+    .controllers = {&ivt_controller},
+    INTEL_SERVER,
+    .units = {INTEL_IMC_UNIT(8, hsx_aliases, INTEL_ENABLE, hsx_bdx_imc_names, hsx_imc_names),
+              &hsw_core, INTEL_BOXES(RING_BOXES " uncore_sbox_*")},
+    .libpfm_core = "hsw_ep",
+    .libpfm_uncore = "hswep",
+    .kin = "hsw",
+};
