@@ -14,11 +14,11 @@ from pathlib import Path
 TARGET = Path(__file__).resolve().parents[1] / "lib/events/tables/names"
 INTEL = "Intel's perfmon data (BSD-3-Clause, copyright Intel Corporation)"
 AMD = "AMD's lists in Linux's tools/perf/pmu-events"
-FIXED = 0xFF
+FIXED = (0, 0xFF)
 # What the load latency of a socket is worked out from.
 CHA = r"UNC_CHA_(CLOCKTICKS|TOR_(INSERTS|OCCUPANCY)\.IA_MISS(_DRD\w*)?)"
 
-Names = dict[str, int]
+Names = dict[str, tuple[int, int]]  # config1 and config
 
 
 def number(event: dict[str, str], key: str) -> int:
@@ -36,7 +36,10 @@ def intel(folder: Path, unit: str, wanted: str = ".*") -> Names:
                 names[name] = FIXED
             elif event.get("CounterType") != "FREERUN":
                 umask = number(event, "UMask") << 8 | number(event, "UMaskExt") << 32
-                names[name] = number(event, "EventCode") | umask
+                second_filter = (
+                    number(event, "FILTER_VALUE") if event.get("Filter") == "Filter1" else 0
+                )
+                names[name] = (second_filter << 32, number(event, "EventCode") | umask)
     return names
 
 
@@ -45,7 +48,7 @@ def amd(path: Path) -> Names:
     for event in json.loads(path.read_text()):
         code, umask = number(event, "EventCode"), number(event, "UMask") | number(event, "RdWrMask")
         low = code & 0xFF | (umask & 0xFF) << 8
-        names[event["EventName"]] = low | umask >> 8 << 24 | code >> 8 << 32
+        names[event["EventName"]] = (0, low | umask >> 8 << 24 | code >> 8 << 32)
     return names
 
 
@@ -56,7 +59,7 @@ def beyond(names: Names, base: Names) -> Names:
 def gather(perfmon: Path, linux: Path) -> dict[str, tuple[str, Names]]:
     generations = ["jkt", "ivt", "hsx", "bdx", "skx", "clx", "icx", "spr", "gnr", "srf", "adl"]
     lists = {f"{name}_imc": intel(perfmon / name.upper(), "imc") for name in generations}
-    for name in ("icx", "spr", "gnr", "srf"):
+    for name in ("skx", "icx", "spr", "gnr", "srf"):
         lists[f"{name}_cha"] = intel(perfmon / name.upper(), "cha", CHA)
     lists["spr_hbm"] = intel(perfmon / "SPR", "mchbm")
     # A generation may have two lists. Cascade Lake has Skylake's controller, though Intel's list
@@ -73,6 +76,7 @@ def gather(perfmon: Path, linux: Path) -> dict[str, tuple[str, Names]]:
         "zen4_umc": amd(linux / "x86/amdzen4/memory-controller.json"),
     }
     # Generations that use another's list.
+    assert intel(perfmon / "CLX", "cha", CHA) == lists["skx_cha"]
     assert intel(perfmon / "EMR", "imc") == lists["spr_imc"]
     assert intel(perfmon / "EMR", "mchbm") == lists["spr_hbm"]
     assert intel(perfmon / "EMR", "cha", CHA).items() >= lists["spr_cha"].items()
@@ -87,12 +91,14 @@ def natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(4), name)
 
 
+def row(name: str, config1: int, config: int) -> str:
+    return f'    {{"{name}", {hex(config1) if config1 else 0}, {config:#06x}}},\n'
+
+
 def write(lists: dict[str, tuple[str, Names]]) -> None:
     made = "Written by scripts/event_names.py"
     for table, (source, names) in lists.items():
-        rows = "".join(
-            f'    {{"{name}", 0, {names[name]:#06x}}},\n' for name in sorted(names, key=natural)
-        )
+        rows = "".join(row(name, *names[name]) for name in sorted(names, key=natural))
         (TARGET / f"{table}.c").write_text(
             f'/* {made}. Names and codes are from\n * {source}. */\n#include "names.h"\n\n'
             f"/* clang-format off */\nconst struct named_event {table}_names[] = {{\n"

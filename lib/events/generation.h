@@ -41,9 +41,8 @@ struct controller {
 
 /* A list of them ends with one without a name. */
 struct named_event {
-    char name[60];
-    uint32_t config1;
-    uint64_t config;
+    char name[64];
+    uint64_t config1, config;
 };
 
 enum unit_kind { OTHER_BOX, CONTROLLER_BOX, CORE_PMU, BESIDE_CORE };

@@ -17,6 +17,7 @@ const struct controller skx_controller = {
 
 const struct pmu_table skx_cha = {
     .pmu = "uncore_cha_*",
+    .names = {skx_cha_names},
     .formats = INTEL_BOX_FORMATS " tid_en=config:19 filter_tid=config1:0-8 "
                                  "filter_state=config1:17-26 filter_rem=config1:32 "
                                  "filter_loc=config1:33 filter_all_op=config1:35 "

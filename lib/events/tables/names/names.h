@@ -15,6 +15,7 @@ extern const struct named_event spr_imc_names[];
 extern const struct named_event gnr_imc_names[];
 extern const struct named_event srf_imc_names[];
 extern const struct named_event adl_imc_names[];
+extern const struct named_event skx_cha_names[];
 extern const struct named_event icx_cha_names[];
 extern const struct named_event spr_cha_names[];
 extern const struct named_event gnr_cha_names[];
