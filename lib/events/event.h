@@ -4,7 +4,7 @@
 
 #include "machine/pmu.h"
 
-#define TYPE_OF_PMU UINT32_MAX
+#define TYPE_OF_PMU DRAMSTAT_TYPE_OF_PMU
 
 struct event {
     char *spelling; /* as the user wrote it, or its name= */

@@ -208,6 +208,12 @@ int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3
     return count;
 }
 
+bool is_load_latency(const struct layout *layout, uint64_t config)
+{
+    return layout && layout->unit && layout->unit->load_latency &&
+           (uint16_t)config == layout->unit->load_latency;
+}
+
 bool layout_field(const struct layout *layout, const char *term, struct field *field)
 {
     if (layout)

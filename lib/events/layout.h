@@ -32,6 +32,8 @@ const struct names *catalogue_pmus(struct catalogue *catalogue);
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
 bool pmus_overlap(const char *a, const char *b);
 
+bool is_load_latency(const struct layout *layout, uint64_t config);
+
 /* Also knows config, config1 and so on. */
 bool layout_field(const struct layout *layout, const char *term, struct field *field);
 /* Refuses a term that the PMU lacks, and a value that is too wide. `value` is NULL for 1. */

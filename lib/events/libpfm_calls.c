@@ -10,7 +10,7 @@
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct libpfm calls;
-static struct dramstat_error failure;
+static struct dramstat_error load_error;
 static bool has_tried;
 
 static int load(struct dramstat_error *error)
@@ -36,11 +36,11 @@ const struct libpfm *libpfm_take(struct dramstat_error *error)
 {
     pthread_mutex_lock(&lock);
     if (!has_tried)
-        load(&failure);
+        load(&load_error);
     has_tried = true;
-    if (failure.code) {
+    if (load_error.code) {
         if (error)
-            *error = failure;
+            *error = load_error;
         pthread_mutex_unlock(&lock);
         return NULL;
     }

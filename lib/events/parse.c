@@ -309,14 +309,10 @@ static int parse_whole(struct catalogue *catalogue, const struct item *item, str
     append(modifiers, sizeof modifiers, "%s%s", *modifiers && *item->group_modifiers ? ":" : "",
            item->group_modifiers);
     for (struct parsed *each = parse->each; each < parse->each + parse->count; each++) {
-        const struct pmu_table *unit = each->layout ? each->layout->unit : NULL;
-
         TRY(modifiers_apply(each->layout, modifiers, &each->event, error));
         each->event.group = item->group;
         each->event.place = item->place;
-        each->event.needs_sampling = unit && unit->load_latency &&
-                                     each->event.type == TYPE_OF_PMU &&
-                                     (uint16_t)each->event.config[0] == unit->load_latency;
+        each->event.needs_sampling = is_load_latency(each->layout, each->event.config[0]);
     }
     return 0;
 }
@@ -329,12 +325,8 @@ int parse_event(struct catalogue *catalogue, const struct item *item, struct par
     parse->count = 0;
     snprintf(parse->label, sizeof parse->label, "%s", item->text);
     int result = parse_whole(catalogue, item, parse, error);
-    if (result == -EINVAL && error) {
-        struct dramstat_error cause = *error;
-
-        error_set(error, EINVAL, "'%.*s%s': %s", LONGEST_QUOTE, item->text,
-                  strlen(item->text) > LONGEST_QUOTE ? "..." : "", cause.message);
-        error_remedy(error, "%s", cause.remedy);
-    }
-    return result;
+    if (result != -EINVAL)
+        return result;
+    return refuse_within(error, EINVAL, "'%.*s%s'", LONGEST_QUOTE, item->text,
+                         strlen(item->text) > LONGEST_QUOTE ? "..." : "");
 }

@@ -1,6 +1,7 @@
 #include "split.h"
 #include "catalogue.h"
 #include "modifiers.h"
+#include "suggest.h"
 #include "words.h"
 #include <fcntl.h>
 #include <stdio.h>
@@ -192,16 +193,11 @@ static int take_file(struct splitter *splitter, const char *path, struct dramsta
     splitter->at = text;
     int result = take_all(splitter, error);
     splitter->file = NULL;
-    if (result < 0 && error) {
-        struct dramstat_error cause = *error;
-
-        for (const char *at = text; at < splitter->at; at++)
-            line += *at == '\n';
-        error_set(error, -result, "%s:%u: %s", path, line, cause.message);
-        error_remedy(error, "%s", cause.remedy);
-    }
-    return result < 0 || splitter->places > before ? result
-                                                   : fail(error, EINVAL, "%s has no events", path);
+    if (result >= 0)
+        return splitter->places > before ? 0 : fail(error, EINVAL, "%s has no events", path);
+    for (const char *at = text; at < splitter->at; at++)
+        line += *at == '\n';
+    return refuse_within(error, -result, "%s:%u", path, line);
 }
 
 int split_list(const char *list, item_function *take, void *context, struct dramstat_error *error)

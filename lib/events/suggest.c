@@ -2,6 +2,7 @@
 #include "libpfm.h"
 #include "modifiers.h"
 #include "words.h"
+#include <stdarg.h>
 #include <stdio.h>
 
 enum { MOST_SUGGESTIONS = 4, LONGEST_COMPARED = 96 };
@@ -113,7 +114,8 @@ static void drop_modifiers(const struct layout *within, char *name)
 }
 
 /* By our own tables, which need nothing loaded. */
-static void find_elsewhere(const struct catalogue *here, const char *name, char *list, size_t size)
+static void find_elsewhere(const struct catalogue *here, const char *pmu, const char *name,
+                           char *list, size_t size)
 {
     const struct generation *generation;
     struct matches matches;
@@ -122,8 +124,8 @@ static void find_elsewhere(const struct catalogue *here, const char *name, char 
         AUTO(catalogue_free) struct catalogue there = {here->machine, generation};
 
         if (generation != here->generation && generation->name &&
-            catalogue_find(&there, FROM_TABLE | FROM_ALIAS, NULL, name, &matches, NULL) > 0)
-            append(list, size, " %s", generation->name);
+            catalogue_find(&there, FROM_TABLE | FROM_ALIAS, pmu, name, &matches, NULL) > 0)
+            append(list, size, "%s%s", *list ? ", " : "", generation->name);
     }
 }
 
@@ -149,13 +151,16 @@ int refuse_name(struct catalogue *catalogue, const struct layout *within, const 
     drop_modifiers(within, name);
     TRY(catalogue_search(catalogue, &(struct search){FROM_ANYWHERE, within ? within->pmu : NULL,
                                                      consider_event, NULL, &nearest, error}));
-    find_elsewhere(catalogue, name, elsewhere, sizeof elsewhere);
+    find_elsewhere(catalogue, within ? within->pmu : NULL, name, elsewhere, sizeof elsewhere);
     error_set(error, EINVAL, "%s has no such event%s%s%s%s", catalogue_title(catalogue),
-              within ? " on " : "", within ? within->pmu : "",
-              *elsewhere && !within ? "; these have:" : "", within ? "" : elsewhere);
+              within ? " on " : "", within ? within->pmu : "", *elsewhere ? "; it is one of " : "",
+              elsewhere);
     if (offer_nearest(&nearest, error))
         return -EINVAL;
-    if (!within && may_be_hidden_tracepoint(catalogue, name))
+    if (*elsewhere)
+        error_remedy(error, "to see it there: dramstat explain --cpu %.*s %s",
+                     (int)strcspn(elsewhere, ","), elsewhere, name);
+    else if (!within && may_be_hidden_tracepoint(catalogue, name))
         error_remedy(error, "if it is a tracepoint: /sys/kernel/tracing is not mounted, or only "
                             "root may read it");
     else if (catalogue->generation->libpfm_core && libpfm_check(&missing) < 0)
@@ -189,6 +194,23 @@ int refuse_pmu(struct catalogue *catalogue, const char *name, struct dramstat_er
             consider_pmu(&nearest, pmu);
     error_set(error, EINVAL, "%s has no PMU '%.64s'", catalogue_title(catalogue), name);
     if (!offer_nearest(&nearest, error))
-        error_remedy(error, "the kernel's PMUs are in /" PMU_FOLDER);
+        error_remedy(error, "`dramstat list` shows what there is; `explain` takes another CPU by --cpu");
     return -EINVAL;
+}
+
+int refuse_within(struct dramstat_error *error, int code, const char *format, ...)
+{
+    char place[sizeof error->message];
+    va_list arguments;
+
+    if (!error)
+        return -code;
+    struct dramstat_error cause = *error;
+
+    va_start(arguments, format);
+    vsnprintf(place, sizeof place, format, arguments);
+    va_end(arguments);
+    error_set(error, code, "%s: %s", place, cause.message);
+    error_remedy(error, "%s", cause.remedy);
+    return -code;
 }
