@@ -52,10 +52,10 @@ static void add_attr(struct text *text, const struct dramstat_event *event)
         if (!word || event->config[word])
             add_fact(text, (const char *[]){"config", "config1", "config2", "config3"}[word],
                      hex_of(event->config[word]).text);
-    text_format(&flags, "%s%s%s%s%s", event->exclude_user ? "exclude_user " : "",
-                event->exclude_kernel ? "exclude_kernel " : "",
-                event->exclude_hv ? "exclude_hv " : "", event->exclude_guest ? "exclude_guest " : "",
-                event->exclude_host ? "exclude_host " : "");
+    text_format(
+        &flags, "%s%s%s%s%s", event->exclude_user ? "exclude_user " : "",
+        event->exclude_kernel ? "exclude_kernel " : "", event->exclude_hv ? "exclude_hv " : "",
+        event->exclude_guest ? "exclude_guest " : "", event->exclude_host ? "exclude_host " : "");
     if (event->precise)
         text_format(&flags, "precise_ip=%u ", event->precise);
     if (event->period)
@@ -73,7 +73,8 @@ static struct field_row row_of(const struct dramstat_event_field *field)
 {
     struct field_row row = {
         .name = field->name ?: "?",
-        .meaning = field->name ? field->meaning ?: "" : "in no field that this PMU is known to have",
+        .meaning =
+            field->name ? field->meaning ?: "" : "in no field that this PMU is known to have",
     };
     bool is_code = field->value > 9 || field->mask & 0x8080;
     int numbers[64], count = 0, used = 0;
@@ -129,11 +130,13 @@ static void add_register_notes(struct text *text, const struct dramstat_event *e
     for (size_t i = 0; i < event->field_count; i++)
         kernels |= event->fields[i].is_kernels ? event->fields[i].mask : 0;
     if (event->is_fixed_counter)
-        add_note(text, "0xff is not an event's code: it asks the kernel for the fixed counter, which "
-                       "counts the clock and leaves the general counters free.");
+        add_note(text,
+                 "0xff is not an event's code: it asks the kernel for the fixed counter, which "
+                 "counts the clock and leaves the general counters free.");
     else if (kernels)
-        add_note(text, "* The kernel sets %s itself%s, and ignores %s in config. So perf's config is "
-                       "%s where the register holds %s.",
+        add_note(text,
+                 "* The kernel sets %s itself%s, and ignores %s in config. So perf's config is "
+                 "%s where the register holds %s.",
                  event->is_uncore ? "this bit" : "these bits",
                  event->is_uncore ? "" : ", the modes by exclude_user and exclude_kernel",
                  event->is_uncore ? "it" : "them", hex_of(event->config[0] & ~kernels).text,
@@ -143,8 +146,10 @@ static void add_register_notes(struct text *text, const struct dramstat_event *e
 static void add_usage_notes(struct text *text, const struct dramstat_event *event)
 {
     if (event->needs_sampling && event->config[1])
-        add_note(text, "config1 is the latency threshold: only loads that take more than %" PRIu64
-                       " core cycles count.", event->config[1]);
+        add_note(text,
+                 "config1 is the latency threshold: only loads that take more than %" PRIu64
+                 " core cycles count.",
+                 event->config[1]);
     if (event->needs_sampling)
         add_note(text, "It needs precise sampling (PEBS): set precise_ip and a sample_period%s.",
                  event->config[1] ? "" : ", and a latency threshold of at least 3 in config1");
@@ -152,9 +157,10 @@ static void add_usage_notes(struct text *text, const struct dramstat_event *even
         add_note(text, "On this CPU its group must be led by the event %s (mem-loads-aux).",
                  hex_of(event->leader).text);
     if (event->is_uncore)
-        add_note(text, "It counts for a part of the machine, never for a task. Open it with pid -1 "
-                       "on each CPU in the cpumask of %s, and with the type from the same folder of "
-                       "/sys/bus/event_source/devices.%s",
+        add_note(text,
+                 "It counts for a part of the machine, never for a task. Open it with pid -1 "
+                 "on each CPU in the cpumask of %s, and with the type from the same folder of "
+                 "/sys/bus/event_source/devices.%s",
                  strpbrk(event->pmu, "*?[") ? "each of these PMUs" : "this PMU",
                  event->libpfm ? " libpfm's spelling is for one instance, on the socket of the CPU "
                                  "that it names."

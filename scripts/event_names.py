@@ -16,7 +16,7 @@ INTEL = "Intel's perfmon data (BSD-3-Clause, copyright Intel Corporation)"
 AMD = "AMD's lists in Linux's tools/perf/pmu-events"
 FIXED = (0, 0xFF)
 # What the load latency of a socket is worked out from.
-CHA = r"UNC_CHA_(CLOCKTICKS|TOR_(INSERTS|OCCUPANCY)\.IA_MISS(_DRD\w*)?)"
+CHA = r"UNC_CHA_(CLOCKTICKS|TOR_(INSERTS|OCCUPANCY)\.IA_MISS_DRD\w*)"
 
 Names = dict[str, tuple[int, int]]  # config1 and config
 

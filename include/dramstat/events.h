@@ -51,14 +51,14 @@ struct dramstat_event_options {
 };
 
 /* `list` is as for dramstat_add_events(), and may also have codes such as 0x5301cd. Unless the
- * machine was opened as a given generation, a libpfm prefix chooses any other. A code gives an event
- * for each of the core and the memory controllers that has a name for it. */
+ * machine was opened as a given generation, a libpfm prefix chooses any other. A code gives an
+ * event for each of the core and the memory controllers that has a name for it. */
 int dramstat_explain(const struct dramstat_machine *machine, const char *list,
                      const struct dramstat_event_options *options, struct dramstat_events **events,
                      struct dramstat_error *error);
 
-/* Those of the PMU `pattern`, or with it in their name; a shell pattern must match all of it, and NULL
- * matches any. Sorted by PMU, the memory controllers first. -ENOENT if there are none. */
+/* Those of the PMU `pattern`, or with it in their name; a shell pattern must match all of it, and
+ * NULL matches any. Sorted by PMU, the memory controllers first. -ENOENT if there are none. */
 int dramstat_list_events(const struct dramstat_machine *machine, const char *pattern,
                          const struct dramstat_event_options *options,
                          struct dramstat_events **events, struct dramstat_error *error);

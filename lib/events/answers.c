@@ -57,7 +57,8 @@ int answers_make(const struct dramstat_machine *machine, const char *question,
     *events = NULL;
     TRY(OPTIONS_COPY(&copy, options, error));
     TRY(folder_check(copy.event_folder, error));
-    AUTO(catalogue_free) struct catalogue catalogue = catalogue_of(machine, NULL, copy.event_folder);
+    AUTO(catalogue_free)
+    struct catalogue catalogue = catalogue_of(machine, NULL, copy.event_folder);
     struct dramstat_events *made = calloc(1, sizeof *made);
     if (!made)
         return fail_memory(error);

@@ -56,7 +56,7 @@ struct search {
     const char *pmu; /* a name or pattern; NULL for all */
     /* Optional. It is asked before an event is encoded, which is the costly part. */
     bool (*wants)(struct search *search, const char *name, const char *name_prefix);
-    /* Anything but 0 ends the search, and is its result. */
+    /* Anything but 0 ends the search, and is its result. NULL if nothing is ever wanted. */
     int (*visit)(struct search *search, const struct entry *entry);
     void *context;
     struct dramstat_error *error;

@@ -14,7 +14,7 @@ static enum fit fit_of(const struct parsed *parsed, const struct entry *entry)
 {
     const struct layout *layout = parsed->layout;
     const uint64_t *wanted = parsed->event.config, *named = entry->config;
-    uint64_t difference = (wanted[0] ^ named[0]) & ~kernels_bits(layout);
+    uint64_t difference = bare_config(layout, wanted[0] ^ named[0]);
     bool same_rest = memcmp(wanted + 1, named + 1, (CONFIG_WORDS - 1) * sizeof *named) == 0;
 
     if (difference & ~qualifier_bits(layout) || (difference && named[0] & qualifier_bits(layout)))

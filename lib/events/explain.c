@@ -74,11 +74,10 @@ static bool read_code(const struct layout *layout, uint64_t code, uint64_t confi
                       struct parsed *parsed)
 {
     uint64_t modes = layout->is_core ? code & kernels_bits(layout) & (USER_BIT | KERNEL_BIT) : 0;
-    uint64_t room = kernels_bits(layout);
 
     *parsed = (struct parsed){
         .event = {.type = TYPE_OF_PMU,
-                  .config = {code & ~kernels_bits(layout), config1},
+                  .config = {bare_config(layout, code), config1},
                   .exclude_user = modes == KERNEL_BIT,
                   .exclude_kernel = modes == USER_BIT,
                   .cpu = DRAMSTAT_NONE,
@@ -86,16 +85,16 @@ static bool read_code(const struct layout *layout, uint64_t code, uint64_t confi
         .layout = layout,
     };
     memcpy(parsed->event.pmu, layout->pmu, sizeof layout->pmu);
-    ARRAY_EACH (format, &layout->formats)
-        room |= format->field.word ? 0 : format->field.mask;
-    return !(code & ~room) && (!config1 || layout->is_core);
+    /* A bit that only a core's register has is no slip to overlook here. */
+    return !(code & ~known_bits(layout)) && (layout->is_core || !(config1 || code & KERNEL_BIT));
 }
 
 enum { MOST_CANDIDATES = MAX_UNITS + 3 };
 
 /* The controllers, then the cores. */
 static int find_candidates(struct catalogue *catalogue,
-                           const struct layout *layouts[MOST_CANDIDATES], struct dramstat_error *error)
+                           const struct layout *layouts[MOST_CANDIDATES],
+                           struct dramstat_error *error)
 {
     int count = 0;
 
@@ -126,8 +125,9 @@ static int explain_code(struct explainer *explainer, uint64_t config1, struct dr
         if (read_code(layouts[i], explainer->code, config1, &parsed))
             TRY(add_answer(catalogue, &parsed, label, events, error));
     if (events->count == first) {
-        error_set(error, EINVAL, "%s fits neither the core's register nor a memory controller's on %s",
-                  label, catalogue_title(catalogue));
+        error_set(error, EINVAL,
+                  "%s fits neither the core's register nor a memory controller's on %s", label,
+                  catalogue_title(catalogue));
         error_remedy(error, "name the CPU with --cpu, or the PMU as in PMU/config=%s/", label);
         return -EINVAL;
     }
@@ -186,7 +186,8 @@ static int explain_item(void *context, const struct item *item, struct dramstat_
     bool is_code = after_prefix(item->text, "0x");
 
     if (is_code && !parse_number(item->text, &code))
-        return fail(error, EINVAL, "'%.120s' is not a hexadecimal code of up to 64 bits", item->text);
+        return fail(error, EINVAL, "'%.120s' is not a hexadecimal code of up to 64 bits",
+                    item->text);
     if (is_code && TRY(awaits_config1(explainer, error)))
         return explain_code(explainer, code, error);
     if (explainer->has_code)

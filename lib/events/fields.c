@@ -61,6 +61,20 @@ uint64_t qualifier_bits(const struct layout *layout)
     return bits;
 }
 
+uint64_t bare_config(const struct layout *layout, uint64_t config)
+{
+    return config & ~kernels_bits(layout) & ~(layout->unit ? layout->unit->ignored : 0);
+}
+
+uint64_t known_bits(const struct layout *layout)
+{
+    uint64_t bits = ~bare_config(layout, UINT64_MAX);
+
+    ARRAY_EACH (format, &layout->formats)
+        bits |= format->field.word ? 0 : format->field.mask;
+    return bits;
+}
+
 bool uses_fixed_counter(const struct layout *layout, const struct event *event)
 {
     return after_prefix(layout->pmu, "uncore_") && event->config[0] == FIXED_COUNTER;
@@ -68,9 +82,10 @@ bool uses_fixed_counter(const struct layout *layout, const struct event *event)
 
 uint64_t register_of(const struct layout *layout, const struct event *event)
 {
-    uint64_t unwanted = (event->exclude_user ? USER_BIT : 0) | (event->exclude_kernel ? KERNEL_BIT : 0);
+    uint64_t unwanted =
+        (event->exclude_user ? USER_BIT : 0) | (event->exclude_kernel ? KERNEL_BIT : 0);
 
-    return (event->config[0] & ~kernels_bits(layout)) | (kernels_bits(layout) & ~unwanted);
+    return bare_config(layout, event->config[0]) | (kernels_bits(layout) & ~unwanted);
 }
 
 static bool applies(const struct layout *layout, const struct term_format *format, uint64_t config)

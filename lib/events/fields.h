@@ -18,6 +18,10 @@ struct fields {
 uint64_t kernels_bits(const struct layout *layout);
 /* Those that change how an event is counted, and not what it is: edge, threshold and the like. */
 uint64_t qualifier_bits(const struct layout *layout);
+/* Those that a config may have: in a field, or dropped by the kernel without harm. */
+uint64_t known_bits(const struct layout *layout);
+/* Without the bits that the kernel drops. */
+uint64_t bare_config(const struct layout *layout, uint64_t config);
 uint64_t register_of(const struct layout *layout, const struct event *event);
 bool uses_fixed_counter(const struct layout *layout, const struct event *event);
 /* Whether a core event is of those that have a second register. */

@@ -42,9 +42,9 @@ static uint64_t number_at(const struct reader *reader, const char *key)
 static void pmu_of_unit(const char *unit, char pmu[PMU_NAME_SIZE])
 {
     static const char renamed[][2][20] = {
-        {"CBO", "cbox"},     {"SBO", "sbox"},       {"QPI LL", "qpi"},
-        {"UPI LL", "upi"},   {"MCHBM", "hbm"},      {"L3PMC", "amd_l3"},
-        {"DFPMC", "amd_df"}, {"UMCPMC", "amd_umc"}, {"iMPH-U", "arb"},
+        {"CBO", "cbox"},   {"SBO", "sbox"},     {"QPI LL", "qpi"},   {"UPI LL", "upi"},
+        {"MCHBM", "hbm"},  {"L3PMC", "amd_l3"}, {"DFPMC", "amd_df"}, {"UMCPMC", "amd_umc"},
+        {"iMPH-U", "arb"}, {"MDF", "mdf*"},     {"NCU", "clock"},
     };
     size_t comma = strcspn(unit, ",");
 
@@ -87,6 +87,29 @@ static bool set_filter(const struct reader *reader, const struct layout *layout,
             return false;
     }
     return true;
+}
+
+static void set_all(const struct layout *layout, const char *terms, struct entry *entry)
+{
+    struct field field;
+    char term[32];
+
+    while (next_word(&terms, term, sizeof term))
+        if (layout_field(layout, term, &field))
+            entry->config[field.word] |= field.mask;
+}
+
+/* A cache box's filters let nothing through while they are 0, which Intel's lists leave unsaid. */
+static void open_filters(const struct layout *layout, struct entry *entry)
+{
+    struct field field;
+
+    if (entry->config[1])
+        return;
+    if (strstr(entry->name, "LLC_LOOKUP"))
+        set_all(layout, "filter_state", entry);
+    if (strstr(entry->name, "_TOR_") && layout_field(layout, "filter_all_op", &field))
+        set_all(layout, "filter_rem filter_loc filter_all_op filter_nm filter_not_nm", entry);
 }
 
 /* False if this PMU cannot express the event. */
@@ -148,6 +171,7 @@ static int add_event(struct reader *reader, const char *core, struct dramstat_er
 
     if (!encode(reader, layouts[0], &entry))
         return 0;
+    open_filters(layouts[0], &entry);
     entry.name_prefix = layouts[0]->unit ? layouts[0]->unit->name_prefix : NULL;
     entry.description = description ? strdup(description) : NULL;
     if (ARRAY_APPEND(&reader->catalogue->folder_entries, entry))

@@ -58,6 +58,7 @@ struct pmu_table {
     const char *likwid;                              /* what LIKWID calls its instances */
     int instances;                                   /* at most; 0 if not known */
     uint64_t enable;                                 /* the register's bit, if it has one */
+    uint64_t ignored;      /* bits that tools set in a config, and that the kernel drops */
     uint64_t load_latency; /* the event that counts only under precise sampling */
     uint64_t load_leader;  /* and the one that must then lead its group */
 };

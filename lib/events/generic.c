@@ -79,7 +79,8 @@ static bool cache_entry(unsigned cache, unsigned operation, unsigned result, str
 
 static int offer(struct search *search, const struct entry *entry)
 {
-    return search_covers(search, entry->pmu) && search_wants(search, entry->name, NULL)
+    return search_covers(search, entry->pmu) && search_wants(search, entry->name, NULL) &&
+                   search->visit
                ? search->visit(search, entry)
                : 0;
 }
@@ -92,6 +93,10 @@ int generic_search(struct search *search)
     for (size_t i = 0; i < LENGTH(generics) && !result; i++) {
         entry = generic_entry(&generics[i]);
         result = offer(search, &entry);
+        /* A search for names alone hears of the others too. */
+        for (const char *rest = generics[i].other_names;
+             !search->visit && next_word(&rest, entry.name, sizeof entry.name);)
+            offer(search, &entry);
     }
     for (unsigned cache = 0; cache < LENGTH(caches); cache++)
         for (unsigned n = 0; n < LENGTH(operations) * LENGTH(results) && !result; n++)

@@ -208,6 +208,11 @@ int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3
     return count;
 }
 
+bool is_controller(const struct layout *layout)
+{
+    return layout && layout->unit && layout->unit->kind == CONTROLLER_BOX;
+}
+
 bool is_load_latency(const struct layout *layout, uint64_t config)
 {
     return layout && layout->unit && layout->unit->load_latency &&

@@ -32,6 +32,8 @@ const struct names *catalogue_pmus(struct catalogue *catalogue);
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
 bool pmus_overlap(const char *a, const char *b);
 
+/* These take NULL. */
+bool is_controller(const struct layout *layout);
 bool is_load_latency(const struct layout *layout, uint64_t config);
 
 /* Also knows config, config1 and so on. */

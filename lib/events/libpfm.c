@@ -1,5 +1,5 @@
 #include "libpfm.h"
-#include "layout.h"
+#include "fields.h"
 #include "libpfm_calls.h"
 #include "words.h"
 #include <stdio.h>
@@ -141,20 +141,24 @@ static int encode(const struct table *table, const char *spelling, struct entry 
     return code;
 }
 
-/* libpfm has one table for generations that differ; our lists of controller events are whole. */
+/* libpfm has one table for generations that differ, and some masks that are plainly wrong. The
+ * vendor's list of a controller's events is whole, so each bit must be in one of those. */
 static bool cpu_lacks(struct catalogue *catalogue, const struct entry *entry)
 {
     const struct layout *layout;
-    uint8_t code = (uint8_t)entry->config[0];
+    uint64_t config = entry->config[0], listed_bits = 0;
+    bool has_event = false;
 
-    if (layout_find(catalogue, entry->pmu, &layout, NULL) < 0 || !layout || !layout->unit ||
-        layout->unit->kind != CONTROLLER_BOX || code == FIXED_COUNTER)
+    if (layout_find(catalogue, entry->pmu, &layout, NULL) < 0 || !is_controller(layout) ||
+        config == FIXED_COUNTER)
         return false;
     TABLE_EACH (list, layout->unit->names)
         for (const struct named_event *known = *list; known && *known->name; known++)
-            if ((uint8_t)known->config == code)
-                return false;
-    return true;
+            if ((uint8_t)known->config == (uint8_t)config) {
+                has_event = true;
+                listed_bits |= known->config;
+            }
+    return !has_event || config & ~listed_bits & ~qualifier_bits(layout);
 }
 
 static int offer(struct catalogue *catalogue, const struct table *table, struct search *search,

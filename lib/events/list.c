@@ -29,11 +29,11 @@ static int add_found(struct search *search, const struct entry *entry)
     const struct layout *layout;
 
     TRY(layout_find(listing->catalogue, entry->pmu, &layout, search->error));
-    bool is_controller = layout && layout->unit && layout->unit->kind == CONTROLLER_BOX;
+    bool is_uncore = layout && layout->is_uncore;
     struct found found = {answer_of(listing->events, listing->catalogue, entry),
-                          is_controller ? 0 : layout && layout->is_uncore ? 2 : 1, entry->origin};
+                          is_controller(layout) ? 0 : 1 + is_uncore, entry->origin};
 
-    found.event.is_uncore = layout && layout->is_uncore;
+    found.event.is_uncore = is_uncore;
     if (listing->events->is_out_of_memory || !ARRAY_APPEND(&listing->found, found))
         return fail_memory(search->error);
     return 0;

@@ -1,9 +1,10 @@
 #include "parse.h"
+#include "fields.h"
 #include "libpfm.h"
 #include "modifiers.h"
 #include "suggest.h"
 #include "words.h"
-#include <linux/perf_event.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 void parse_add(struct parse *parse, const struct layout *layout, const struct entry *entry)
@@ -19,7 +20,8 @@ bool parse_raw_code(const char *word, uint64_t *code)
 {
     char number[SPELLING_SIZE];
 
-    if (lower(*word) != 'r')
+    /* Without a digit it is more likely a word, such as "read". */
+    if (lower(*word) != 'r' || !strpbrk(word, DIGITS))
         return false;
     snprintf(number, sizeof number, "0x%s", after_prefix(word + 1, "0x") ?: word + 1);
     return parse_number(number, code);
@@ -298,6 +300,32 @@ static int parse_dialect(struct catalogue *catalogue, const char *spelling, stru
     return 0;
 }
 
+/* In perf's spellings, e and I are not libpfm's edge and invert. */
+static int check_perf_letters(const struct parsed *parsed, const char *text, const char *modifiers,
+                              struct dramstat_error *error)
+{
+    if (!strchr(text, '/') && parsed->entry.origin & (FROM_TABLE | FROM_FOLDER | FROM_LIBPFM))
+        return 0;
+    for (const char *at = modifiers; *at; at += strcspn(at, ":"), at += *at == ':')
+        if (strchr("eEiI", *at) && (!at[1] || at[1] == ':'))
+            return fail(error, EINVAL, "the modifier '%c' is not supported in perf's spelling",
+                        *at);
+    return 0;
+}
+
+static int check_bits(const struct parsed *parsed, struct dramstat_error *error)
+{
+    const struct layout *layout = parsed->layout;
+    uint64_t stray = is_controller(layout) && layout->formats.count
+                         ? parsed->event.config[0] & ~known_bits(layout)
+                         : 0;
+
+    if (stray)
+        return fail(error, EINVAL, "the bits %#" PRIx64 " of its config are in no field of %s",
+                    stray, layout->pmu);
+    return 0;
+}
+
 static int parse_whole(struct catalogue *catalogue, const struct item *item, struct parse *parse,
                        struct dramstat_error *error)
 {
@@ -309,7 +337,9 @@ static int parse_whole(struct catalogue *catalogue, const struct item *item, str
     append(modifiers, sizeof modifiers, "%s%s", *modifiers && *item->group_modifiers ? ":" : "",
            item->group_modifiers);
     for (struct parsed *each = parse->each; each < parse->each + parse->count; each++) {
+        TRY(check_perf_letters(each, item->text, modifiers, error));
         TRY(modifiers_apply(each->layout, modifiers, &each->event, error));
+        TRY(check_bits(each, error));
         each->event.group = item->group;
         each->event.place = item->place;
         each->event.needs_sampling = is_load_latency(each->layout, each->event.config[0]);

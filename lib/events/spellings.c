@@ -17,10 +17,13 @@ static void add_perf_modifiers(struct spelling *spelling, const char *before,
     char letters[16] = "";
 
     append(letters, sizeof letters, "%s%s%.*s",
-           answer->exclude_user ? (answer->exclude_kernel ? "h" : "k")
+           answer->exclude_user     ? (answer->exclude_kernel ? "h" : "k")
            : answer->exclude_kernel ? "u"
                                     : "",
-           answer->exclude_host ? "G" : answer->exclude_guest ? "H" : "", (int)answer->precise, "ppp");
+           answer->exclude_host    ? "G"
+           : answer->exclude_guest ? "H"
+                                   : "",
+           (int)answer->precise, "ppp");
     SPELL(spelling, "%s%s", *letters ? before : "", letters);
 }
 
@@ -49,7 +52,8 @@ static void add_terms(struct spelling *spelling, const struct dramstat_event *an
             if (field->word != word || field->is_kernels ||
                 !(field->value || same_word(field->name, "event")))
                 continue;
-            SPELL(spelling, is_code && !same_word(field->name, "ldlat") ? "%s%s=0x%" PRIx64 : "%s%s=%" PRIu64,
+            SPELL(spelling,
+                  is_code && !same_word(field->name, "ldlat") ? "%s%s=0x%" PRIx64 : "%s%s=%" PRIu64,
                   comma, field->name, field->value);
             comma = ",";
         }
@@ -74,12 +78,13 @@ static struct spelling for_perf(const struct dramstat_event *answer)
     return spelling;
 }
 
-static struct spelling for_perf_raw(const struct layout *layout, const struct dramstat_event *answer)
+static struct spelling for_perf_raw(const struct layout *layout,
+                                    const struct dramstat_event *answer)
 {
     struct spelling spelling = {""};
 
     if (strcmp(layout->pmu, "cpu") == 0 && !answer->config[1] && !answer->config[2]) {
-        SPELL(&spelling, "r%" PRIx64, answer->config[0] & ~kernels_bits(layout));
+        SPELL(&spelling, "r%" PRIx64, bare_config(layout, answer->config[0]));
         add_perf_modifiers(&spelling, ":", answer);
     }
     return spelling;
@@ -89,8 +94,8 @@ static void add_libpfm_attributes(struct spelling *spelling, const struct layout
                                   const struct entry *entry, const struct dramstat_event *answer)
 {
     static const char attributes[][2][12] = {
-        {"edge", "e"},     {"inv", "i"},           {"cmask", "c"},     {"thresh", "t"},
-        {"any", "t"},      {"in_tx", "intx"},      {"in_tx_cp", "intxcp"}, {"ldlat", "ldlat"},
+        {"edge", "e"}, {"inv", "i"},      {"cmask", "c"},         {"thresh", "t"},
+        {"any", "t"},  {"in_tx", "intx"}, {"in_tx_cp", "intxcp"}, {"ldlat", "ldlat"},
     };
     struct field field;
 
@@ -112,7 +117,7 @@ static bool libpfm_agrees(struct catalogue *catalogue, const struct layout *layo
     struct entry entry;
 
     return libpfm_find(catalogue, layout->pmu, spelling, &entry, rest, NULL) > 0 && !*rest &&
-           entry.config[0] == (answer->config[0] & ~kernels_bits(layout)) &&
+           entry.config[0] == bare_config(layout, answer->config[0]) &&
            (entry.config[1] == answer->config[1] || !answer->config[1]);
 }
 
@@ -131,9 +136,11 @@ static struct spelling for_libpfm(struct catalogue *catalogue, const struct layo
     add_libpfm_attributes(&event, layout, entry, answer);
     if (!libpfm_agrees(catalogue, layout, event.text, answer))
         return spelling;
-    SPELL(&spelling, "%.*s%s::%s%s", (int)(*instance ? length_before_digits(pmu) : strlen(pmu)), pmu,
-          instance, event.text,
-          answer->exclude_user ? ":k" : answer->exclude_kernel ? ":u" : "");
+    SPELL(&spelling, "%.*s%s::%s%s", (int)(*instance ? length_before_digits(pmu) : strlen(pmu)),
+          pmu, instance, event.text,
+          answer->exclude_user     ? ":k"
+          : answer->exclude_kernel ? ":u"
+                                   : "");
     if (answer->precise)
         SPELL(&spelling, ":precise=%u", answer->precise);
     /* PAPI refuses an uncore event without it. */
@@ -153,7 +160,8 @@ static struct spelling for_likwid(const struct layout *layout, const struct entr
         return spelling;
     SPELL(&spelling, "%s:%s%s%s",
           answer->is_fixed_counter || same_word(name, "CLOCKTICKS") ? "DRAM_CLOCKTICKS" : name,
-          layout->unit->likwid, *instance ? instance : "0", answer->is_fixed_counter ? "FIX" : "C0");
+          layout->unit->likwid, *instance ? instance : "0",
+          answer->is_fixed_counter ? "FIX" : "C0");
     for (char *dot = spelling.text; (dot = strchr(dot, '.'));)
         *dot = '_';
     return spelling;
@@ -186,7 +194,8 @@ void spell_for_tools(struct catalogue *catalogue, const struct parsed *parsed,
     if (!layout)
         return;
     answer->perf_raw = keep(events, for_perf_raw(layout, answer));
-    answer->libpfm = keep(events, for_libpfm(catalogue, layout, &decoding->in_libpfm.entry, answer));
+    answer->libpfm =
+        keep(events, for_libpfm(catalogue, layout, &decoding->in_libpfm.entry, answer));
     if (catalogue->generation->models[0].vendor == INTEL)
         answer->intel = answers_text(events, decoding->of_vendor.entry.name);
     if (layout->unit && layout->unit->likwid) {

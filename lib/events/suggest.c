@@ -194,7 +194,8 @@ int refuse_pmu(struct catalogue *catalogue, const char *name, struct dramstat_er
             consider_pmu(&nearest, pmu);
     error_set(error, EINVAL, "%s has no PMU '%.64s'", catalogue_title(catalogue), name);
     if (!offer_nearest(&nearest, error))
-        error_remedy(error, "`dramstat list` shows what there is; `explain` takes another CPU by --cpu");
+        error_remedy(error,
+                     "`dramstat list` shows what there is; `explain` takes another CPU by --cpu");
     return -EINVAL;
 }
 

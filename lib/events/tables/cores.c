@@ -70,3 +70,9 @@ const struct pmu_table zen_l3 = {
                "enallcores=config:47 sliceid=config:48-50 threadmask=config:56-57",
     .enable = AMD_ENABLE,
 };
+
+const struct pmu_table zen2_l3 = {
+    .pmu = "amd_l3",
+    .formats = "event=config:0-7 umask=config:8-15 slicemask=config:48-51 threadmask=config:56-63",
+    .enable = AMD_ENABLE,
+};

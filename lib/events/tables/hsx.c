@@ -15,7 +15,7 @@ const struct generation hsx_generation = {
     .controllers = {&ivt_controller},
     INTEL_SERVER,
     .units = {INTEL_IMC_UNIT(8, hsx_aliases, INTEL_ENABLE, hsx_bdx_imc_names, hsx_imc_names),
-              &hsw_core, INTEL_BOXES(RING_BOXES " uncore_sbox_*")},
+              &hsw_core, INTEL_CBOX_UNIT(HSX_FILTERS), INTEL_BOXES(RING_BOXES " uncore_sbox_*")},
     .libpfm_core = "hsw_ep",
     .libpfm_uncore = "hswep",
     .kin = "hsw",

@@ -23,6 +23,8 @@ const struct generation ivt_generation = {
     INTEL_SERVER,
     .other_names = "ivbep ivytown",
     .units = {INTEL_IMC_UNIT(8, jkt_aliases, INTEL_ENABLE, ivt_imc_names), &snb_core,
+              INTEL_CBOX_UNIT("filter_tid=config1:0-4 filter_link=config1:5-8 "
+                              "filter_state=config1:17-22 " RING_FILTERS),
               INTEL_BOXES(RING_BOXES)},
     .libpfm_core = "ivb_ep",
     .libpfm_uncore = "ivbep",

@@ -30,7 +30,9 @@ const struct generation jkt_generation = {
     INTEL_SERVER,
     .other_names = "snbep snb_ep",
     .units = {INTEL_IMC_UNIT(4, jkt_aliases, INTEL_ENABLE, jkt_imc_names), &snb_core,
-              INTEL_BOXES("uncore_cbox_* uncore_ha uncore_pcu uncore_qpi_* uncore_r2pcie "
+              INTEL_CBOX_UNIT("filter_tid=config1:0-4 filter_nid=config1:10-17 "
+                              "filter_state=config1:18-22 filter_opc=config1:23-31"),
+              INTEL_BOXES("uncore_ha uncore_pcu uncore_qpi_* uncore_r2pcie "
                           "uncore_r3qpi_* uncore_ubox")},
     .libpfm_core = "snb_ep",
     .libpfm_uncore = "snbep",

@@ -33,6 +33,7 @@ enum { LINE = 64 };
 #define AMD_FILLS_FROM_DRAM "config=0x4844"   /* near and far, Zen 3 on */
 
 #define INTEL_ENABLE (UINT64_C(1) << 22)
+#define INTEL_RESET (UINT64_C(1) << 17)
 #define AMD_ENABLE (UINT64_C(1) << 22)
 
 #define FREE_RUNNING_FORMATS "event=config:0-7 umask=config:8-15"
@@ -41,8 +42,14 @@ enum { LINE = 64 };
 /* For boxes that are not described one by one: the widest that any of them has. */
 #define INTEL_WIDE_FORMATS "event=config:0-7,21 umask=config:8-15,32-63" INTEL_BOX_QUALIFIERS
 
+#define RING_FILTERS                                                                               \
+    "filter_nid=config1:32-47 filter_opc=config1:52-60 filter_c6=config1:61 filter_nc=config1:62 " \
+    "filter_isoc=config1:63"
+#define HSX_FILTERS                                                                                \
+    "filter_tid=config1:0-5 filter_link=config1:6-8 filter_state=config1:17-23 " RING_FILTERS
+
 #define RING_BOXES                                                                                 \
-    "uncore_cbox_* uncore_ha_* uncore_irp uncore_pcu uncore_qpi_* uncore_r2pcie uncore_r3qpi_* "   \
+    "uncore_ha_* uncore_irp uncore_pcu uncore_qpi_* uncore_r2pcie uncore_r3qpi_* "                 \
     "uncore_ubox"
 #define MESH_BOXES                                                                                 \
     "uncore_iio_* uncore_irp_* uncore_m2m_* uncore_m3upi_* uncore_pcu uncore_ubox uncore_upi_*"
@@ -55,13 +62,16 @@ enum { LINE = 64 };
 #define UNIT(...) (&(const struct pmu_table){__VA_ARGS__})
 #define INTEL_IMC_FIELDS                                                                           \
     .pmu = "uncore_imc_*", .kind = CONTROLLER_BOX, .formats = INTEL_BOX_FORMATS,                   \
-    .name_prefix = "UNC_M_", .likwid = "MBOX"
+    .name_prefix = "UNC_M_", .likwid = "MBOX", .ignored = INTEL_ENABLE | INTEL_RESET
 #define INTEL_IMC_UNIT(count, alias_list, enable_bit, ...)                                         \
     UNIT(INTEL_IMC_FIELDS, .instances = count, .aliases = alias_list, .enable = enable_bit,        \
          .names = {__VA_ARGS__})
 #define INTEL_CHA_UNIT(high_umask, enable_bit, list)                                               \
     UNIT(.pmu = "uncore_cha_*", .enable = enable_bit, .names = {list},                             \
          .formats = "event=config:0-7 umask=config:8-15," high_umask INTEL_BOX_QUALIFIERS)
+#define INTEL_CBOX_UNIT(filters)                                                                   \
+    UNIT(.pmu = "uncore_cbox_*", .enable = INTEL_ENABLE,                                           \
+         .formats = INTEL_BOX_FORMATS " tid_en=config:19 " filters)
 #define INTEL_BOXES(pmus) UNIT(.pmu = pmus, .formats = INTEL_WIDE_FORMATS, .enable = INTEL_ENABLE)
 #define INTEL_LATER_BOXES(pmus, enable_bit)                                                        \
     UNIT(.pmu = pmus, .enable = enable_bit,                                                        \
@@ -74,7 +84,7 @@ extern const struct controller ivt_controller, skx_controller, spr_controller, g
     zen2_fabric_controller, zen4_fabric_controller, umc_controller;
 extern const struct named_event jkt_aliases[], hsx_aliases[], gnr_aliases[];
 extern const struct pmu_table nhm_core, snb_core, hsw_core, icl_core, spr_core, gnr_core, srf_core,
-    adl_big_core, small_core, zen_core, zen_ibs, zen_l3;
+    adl_big_core, small_core, zen_core, zen_ibs, zen_l3, zen2_l3;
 extern const struct pmu_table skx_cha, skx_boxes, spr_imc, spr_hbm, zen2_df, zen4_umc;
 
 #endif

@@ -28,7 +28,7 @@ const struct generation zen1_generation = {
     .title = "Zen",
     .other_names = "naples",
     .models = {{AMD, 0x17, 0x00, 0x2f, 0, 0}},
-    .units = {&zen_core, &zen_ibs},
+    .units = {&zen_core, &zen_ibs, &zen2_l3},
     .libpfm_core = "amd64_fam17h_zen1",
     .kin = "amd64_fam17h",
 };
@@ -41,7 +41,7 @@ const struct generation zen2_generation = {
     .controllers = {&zen2_fabric_controller},
     .driver = "amd_uncore",
     .last_level_miss = DEMAND_FILLS_FROM_DRAM,
-    .units = {&zen2_df, &zen_core, &zen_ibs},
+    .units = {&zen2_df, &zen_core, &zen_ibs, &zen2_l3},
     .libpfm_core = "amd64_fam17h_zen2",
 };
 
@@ -51,6 +51,6 @@ const struct generation zen2_client_generation = {
     .title = "Zen 2 Ryzen",
     .models = {{AMD, 0x17, 0x40, 0xff, 0, 0}},
     .last_level_miss = DEMAND_FILLS_FROM_DRAM,
-    .units = {&zen_core, &zen_ibs},
+    .units = {&zen_core, &zen_ibs, &zen2_l3},
     .libpfm_core = "amd64_fam17h_zen2",
 };

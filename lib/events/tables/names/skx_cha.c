@@ -5,9 +5,7 @@
 /* clang-format off */
 const struct named_event skx_cha_names[] = {
     {"UNC_CHA_CLOCKTICKS", 0, 0x0000},
-    {"UNC_CHA_TOR_INSERTS.IA_MISS", 0, 0x2135},
     {"UNC_CHA_TOR_INSERTS.IA_MISS_DRD", 0x4043300000000, 0x2135},
-    {"UNC_CHA_TOR_OCCUPANCY.IA_MISS", 0, 0x2136},
     {"UNC_CHA_TOR_OCCUPANCY.IA_MISS_DRD", 0x4043300000000, 0x2136},
     {""},
 };
