@@ -1,0 +1,97 @@
+/* dramstat who */
+#include "commands.h"
+#include "files.h"
+#include "measure.h"
+#include "values.h"
+#include <ctype.h>
+#include <string.h>
+
+/* Every --cgroup, split at its commas. */
+static int parse_cgroups(const struct call *call, struct names *cgroups,
+                         struct dramstat_error *error)
+{
+    ARRAY_EACH (given, &call->flags) {
+        size_t before = cgroups->count;
+
+        if (strcmp(given->flag->name, "cgroup") != 0)
+            continue;
+        for (const char *rest = given->value; *(rest += strspn(rest, ", \t\r\n"));) {
+            size_t length = strcspn(rest, ",\n");
+
+            while (isspace((unsigned char)rest[length - 1]) && length > 1)
+                length--;
+            char *path = strndup(rest, length);
+            if (!path || !ARRAY_APPEND(cgroups, path)) {
+                free(path);
+                return fail_memory(error);
+            }
+            rest += length;
+        }
+        if (cgroups->count == before)
+            return fail(error, EINVAL, "'%s' is not a list of cgroups", given->value);
+    }
+    return 0;
+}
+
+/* Every --cpus, as one list. */
+static const char *join_cpus(const struct call *call, struct text *list)
+{
+    ARRAY_EACH (given, &call->flags)
+        if (strcmp(given->flag->name, "cpus") == 0)
+            text_format(list, "%s%s", list->count ? "," : "", given->value);
+    return call_flag(call, "cpus") ? text_string(list) : NULL;
+}
+
+static int set_up(struct call *call, struct dramstat_monitor *monitor, pid_t child,
+                  struct dramstat_error *error)
+{
+    AUTO(names_free) struct names cgroups = {0};
+    AUTO_FREE struct ids pids = {0};
+    AUTO_FREE struct text cpus = {0};
+    const char *limit = call_flag(call, "max-rmids");
+    uint64_t max_rmids = 0;
+
+    TRY(parse_pids(call, &pids, error));
+    TRY(parse_cgroups(call, &cgroups, error));
+    if (limit)
+        TRY(parse_count(limit, &max_rmids, error));
+    DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = call->by, .source = call->source,
+                     .cpus = join_cpus(call, &cpus), .pids = pids.items, .pid_count = pids.count,
+                     .cgroups = (const char *const *)cgroups.items, .cgroup_count = cgroups.count,
+                     .max_rmids = MIN(max_rmids, INT_MAX), .watcher = true);
+    /* If anything else is asked for, the COMMAND only says how long to measure it. */
+    if (child && !pids.count && !cgroups.count && !options.cpus &&
+        (call->by ? call->by == DRAMSTAT_BY_PROCESS : call->source != DRAMSTAT_MSR)) {
+        options.pids = &child;
+        options.pid_count = 1;
+    }
+    return dramstat_add_who(monitor, &options, error);
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    return measure(call, &(struct measurement){set_up, .layout = LAYOUT_COLUMNS}, error);
+}
+
+const struct command who_command = {
+    .name = "who",
+    .summary = "Show who uses the bandwidth: by CPU, process or cgroup.",
+    .synopsis = "[OPTION...] [INTERVAL [COUNT]] [-- COMMAND...]",
+    .details = "Examples:\n"
+               "  dramstat who 1                  each CPU, every second\n"
+               "  dramstat who --by process 1     the 16 busiest processes\n"
+               "  dramstat who -G system.slice    a cgroup, such as a container's\n"
+               "  dramstat who -- make -j8        a command, with all that it starts\n",
+    .takes = TAKES_TIMING | TAKES_OUTPUT,
+    .levels = BIT(DRAMSTAT_BY_CPU) | BIT(DRAMSTAT_BY_PROCESS) | BIT(DRAMSTAT_BY_CGROUP),
+    .sources = BIT(DRAMSTAT_RESCTRL) | BIT(DRAMSTAT_MSR),
+    .flags =
+        (const struct flag[]){
+            {"cpus", 'C', "LIST", "these CPUs, such as 0-3,8"},
+            {"pid", 'p', "PID,...", "these processes, with their threads and descendants"},
+            {"cgroup", 'G', "PATH,...", "these cgroups, with those below them"},
+            {"max-rmids", 0, "N", "take up to N RMIDs, in place of half of the free ones"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,209 @@
+#include "who.h"
+#include <stdio.h>
+#include <string.h>
+
+const struct flaw cpu_came_online = {DRAMSTAT_ESTIMATED,
+                                     "this CPU came online, and was not tagged at once"};
+const struct flaw cpu_was_reset = {DRAMSTAT_INVALID, "another program changed this CPU's RMID"};
+
+/* A group of one counter, which shows an amount of an account. */
+struct view {
+    struct group group;
+    struct account *account;
+    const uint64_t *amount;
+};
+
+static const struct flaw *read_view(struct group *group, struct sample *sample)
+{
+    sample->values[0] = *((struct view *)group)->amount;
+    return NULL;
+}
+
+static void release_view(struct group *group)
+{
+    ((struct view *)group)->account->held_groups--;
+}
+
+static const struct source views[] = {
+    {DRAMSTAT_RESCTRL, .read = read_view, .release = release_view},
+    {DRAMSTAT_MSR, .read = read_view, .release = release_view},
+};
+
+static int add_view(struct account *account, const uint64_t *amount, bool is_gauge,
+                    struct group **group, struct dramstat_error *error)
+{
+    static const int one_byte = 1;
+    struct view *view = malloc(sizeof *view);
+
+    if (!view)
+        return fail_memory(error);
+    *view = (struct view){{.source = &views[account->who->source == DRAMSTAT_MSR],
+                           .count = 1,
+                           .socket = DRAMSTAT_NONE,
+                           .clock = NO_CLOCK,
+                           .is_gauge = is_gauge,
+                           .bytes = &one_byte},
+                          account,
+                          amount};
+    account->held_groups++;
+    TRY(monitor_add_group(account->who->monitor, &view->group, error));
+    *group = &view->group;
+    return 0;
+}
+
+int account_make(struct who *who, struct dramstat_scope scope, struct account **account,
+                 struct dramstat_error *error)
+{
+    static const uint64_t nothing;
+    size_t cgroup_size = scope.cgroup ? strlen(scope.cgroup) + 1 : 0;
+    struct account *made = calloc(1, sizeof *made + cgroup_size);
+
+    if (!made || !ARRAY_APPEND(&who->accounts, made)) {
+        free(made);
+        return fail_memory(error);
+    }
+    *account = made;
+    made->who = who;
+    made->scope = scope;
+    if (scope.cgroup)
+        made->scope.cgroup = memcpy(made->cgroup, scope.cgroup, cgroup_size);
+    if (scope.name) {
+        snprintf(made->name, sizeof made->name, "%s", scope.name);
+        made->scope.name = made->name;
+    }
+    EACH_EVENT (event, who->events)
+        TRY(add_view(made, &made->amounts[event], event == MBM_OCCUPANCY, &made->groups[event],
+                     error));
+    /* Doubts have a group of their own, so that a later doubt never hides an earlier gap. */
+    return add_view(made, &nothing, true, &made->doubts, error);
+}
+
+static const struct recipe {
+    const char *metric;
+    int weights[MBM_EVENTS];
+} recipes[ACCOUNT_ROWS] = {
+    {"total", {[MBM_TOTAL] = 1}},
+    {"local", {[MBM_LOCAL] = 1}},
+    {"remote", {[MBM_TOTAL] = 1, [MBM_LOCAL] = -1}},
+    {"llc_occupancy", {[MBM_OCCUPANCY] = 1}},
+};
+
+static struct dramstat_reading shape_of(const struct account *account, const struct recipe *recipe)
+{
+    const struct who *who = account->who;
+    struct dramstat_reading shape = reading_shape(recipe->metric, DRAMSTAT_BYTES, who->source);
+    int local = recipe->weights[MBM_LOCAL];
+
+    shape.scope = account->scope;
+    if (local && who->quirks->local_omits_writes) {
+        shape.status = local > 0 ? DRAMSTAT_ESTIMATED : DRAMSTAT_UNAVAILABLE;
+        shape.reason = local > 0 ? "this CPU leaves write-backs out of its local count"
+                                 : "total minus local would call this CPU's local writes remote";
+    }
+    EACH_EVENT (event, ~who->events) {
+        if (!recipe->weights[event])
+            continue;
+        shape.status = DRAMSTAT_UNAVAILABLE;
+        shape.reason = "this CPU, or its kernel, does not offer that counter";
+    }
+    return shape;
+}
+
+static bool add_row(struct account *account, size_t index)
+{
+    const struct recipe *recipe = &recipes[index];
+    struct dramstat_reading shape = shape_of(account, recipe);
+    struct row *row = account->rows[index] = monitor_add_row(account->who->monitor, &shape);
+    bool is_whole = row && ARRAY_APPEND(&row->terms, (struct term){account->doubts});
+
+    EACH_EVENT (event, account->who->events)
+        if (is_whole && recipe->weights[event])
+            is_whole = ARRAY_APPEND(&row->terms, (struct term){account->groups[event], 0, SUMMED,
+                                                               recipe->weights[event]});
+    return is_whole;
+}
+
+static void move_before(struct dramstat_monitor *monitor, const struct account *account,
+                        const struct row *successor)
+{
+    struct row **end = monitor->rows.items + monitor->rows.count - ACCOUNT_ROWS, **place = end;
+
+    while (*place != successor)
+        place--;
+    memmove(place + ACCOUNT_ROWS, place, (end - place) * sizeof(struct row *));
+    memcpy(place, account->rows, sizeof account->rows);
+}
+
+int account_open(struct who *who, struct dramstat_scope scope, struct account **account,
+                 struct dramstat_error *error)
+{
+    static const struct flaw is_new = {DRAMSTAT_ESTIMATED,
+                                       "it was counted for only a part of this interval"};
+    struct monitor_mark mark = monitor_mark(who->monitor);
+    int result = account_make(who, scope, account, error);
+
+    for (size_t i = 0; result == 0 && i < ACCOUNT_ROWS; i++)
+        result = add_row(*account, i) ? 0 : fail_memory(error);
+    if (result < 0) {
+        monitor_roll_back(who->monitor, mark);
+        return result;
+    }
+    if (who->other && who->other != *account)
+        move_before(who->monitor, *account, who->other->rows[0]);
+    if (who->monitor->is_started)
+        account_flag(*account, &is_new);
+    return 0;
+}
+
+int account_open_for_cpu(struct who *who, int cpu, struct account **account,
+                         struct dramstat_error *error)
+{
+    struct dramstat_scope scope = DRAMSTAT_WHOLE_SYSTEM;
+
+    scope.cpu = cpu;
+    scope.socket = machine_cpu(who->machine, cpu)->socket;
+    return account_open(who, scope, account, error);
+}
+
+void account_close(struct account *account)
+{
+    struct dramstat_monitor *monitor = account->who->monitor;
+
+    TABLE_EACH (row, account->rows)
+        monitor_retire_row(monitor, *row);
+    EACH_EVENT (event, account->who->events)
+        monitor_retire_group(monitor, account->groups[event]);
+    monitor_retire_group(monitor, account->doubts);
+}
+
+void account_hide(struct account *account, bool is_hidden)
+{
+    TABLE_EACH (row, account->rows)
+        if (*row)
+            (*row)->is_hidden = is_hidden;
+}
+
+static void credit(struct account *account, enum mbm_event event, uint64_t amount,
+                   const struct flaw *gap)
+{
+    if (gap)
+        group_add_flaw(account->who->monitor, account->groups[event], gap);
+    else
+        account->amounts[event] += amount;
+}
+
+void account_credit(struct account *account, enum mbm_event event, uint64_t amount,
+                    const struct flaw *gap)
+{
+    credit(account, event, amount, gap);
+    credit(account->who->everyone, event, amount, gap);
+}
+
+void account_flag(struct account *account, const struct flaw *flaw)
+{
+    if (flaw->status < DRAMSTAT_NOT_COUNTED)
+        group_add_flaw(account->who->monitor, account->doubts, flaw);
+    else
+        EACH_EVENT (event, account->who->events)
+            credit(account, event, 0, flaw);
+}

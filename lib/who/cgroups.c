@@ -1,0 +1,229 @@
+/* A cgroup's name is its path below /sys/fs/cgroup, with a leading slash. */
+#include "population.h"
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MOUNT "/sys/fs/cgroup"
+
+struct usage {
+    char *name;
+    ino_t inode;
+    int64_t own_ns; /* without its descendants' */
+};
+
+struct usages {
+    ARRAY_FIELDS(struct usage);
+};
+
+struct cgroups {
+    struct population population;
+    struct usages usages; /* by inode */
+    char path[PATH_MAX];  /* MOUNT and a name: where a walk is */
+};
+
+int members_read(struct members *members, int folder, const char *path, struct subject *subject)
+{
+    AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    char text[4096];
+    int tid = 0;
+
+    if (fd < 0)
+        return errno == ENOENT || errno == ENODEV ? 0 : -errno;
+    for (ssize_t length; (length = read(fd, text, sizeof text)) > 0;)
+        for (const char *c = text; c < text + length; c++) {
+            if (*c == '\n' && !ARRAY_APPEND(members, (struct member){tid, subject}))
+                return -ENOMEM;
+            tid = *c == '\n' ? 0 : tid * 10 + (*c - '0');
+        }
+    return 0;
+}
+
+static const char *name_in(const char *path)
+{
+    return path[strlen(MOUNT)] ? path + strlen(MOUNT) : "/";
+}
+
+/* Version 1 has the second. */
+static const char *thread_file(int folder)
+{
+    return file_exists(folder, "cgroup.threads") ? "cgroup.threads" : "tasks";
+}
+
+static bool is_below_mount(const char *path)
+{
+    return strncmp(path, MOUNT, strlen(MOUNT)) == 0 && strchr("/", path[strlen(MOUNT)]);
+}
+
+static int identify(struct population *population, const struct dramstat_who_options *options,
+                    size_t index, struct candidate *found, struct dramstat_error *error)
+{
+    struct cgroups *cgroups = (struct cgroups *)population;
+    const char *given = options->cgroups[index];
+    char path[PATH_MAX];
+
+    if (!given || !*given)
+        return fail(error, EINVAL, "a cgroup's path is empty");
+    snprintf(path, sizeof path, "%s%s", is_below_mount(given) ? "" : MOUNT "/", given);
+    if (!realpath(path, cgroups->path) || !is_below_mount(cgroups->path) ||
+        !file_exists(AT_FDCWD, "%s/cgroup.procs", cgroups->path)) {
+        error_set(error, ENOENT, "there is no cgroup %s under " MOUNT, given);
+        error_remedy(error, "`cat /proc/PID/cgroup` shows a process's");
+        return -ENOENT;
+    }
+    *found = (struct candidate){DRAMSTAT_WHOLE_SYSTEM};
+    found->scope.cgroup = name_in(cgroups->path);
+    return 0;
+}
+
+static void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+/* Makes `path`, whose own part has this length, that of the next child. */
+static const struct dirent *next_child(DIR *folder, char path[PATH_MAX], size_t length)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+            strcmp(entry->d_name, "..") != 0 &&
+            snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name) <
+                (int)(PATH_MAX - length))
+            return entry;
+    path[length] = '\0';
+    return NULL;
+}
+
+static int failure_to_open(void)
+{
+    return errno == ENOENT || errno == ENODEV ? 0 : -errno;
+}
+
+/* Returns the CPU time of the cgroup at `path`, with its descendants'. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a path is long */
+static int64_t walk_usage(char path[PATH_MAX], ino_t inode, struct usages *usages)
+{
+    AUTO(close_folder) DIR *folder = opendir(path);
+    size_t length = strlen(path);
+    int64_t below_ns = 0;
+    bool has_children = false;
+    char text[64];
+
+    if (!folder)
+        return failure_to_open();
+    for (const struct dirent *child; (child = next_child(folder, path, length));) {
+        int64_t child_ns = walk_usage(path, child->d_ino, usages);
+
+        if (child_ns < 0)
+            return child_ns;
+        below_ns += child_ns;
+        has_children = true;
+    }
+    if (read_text(dirfd(folder), text, sizeof text, "cpu.stat") <= 0 ||
+        strncmp(text, "usage_usec ", 11) != 0)
+        return 0;
+    int64_t used_ns = strtoll(text + 11, NULL, 10) * MICROSECOND;
+    /* The top is `other`; and what a parent without tasks seems to use is only skew. */
+    if (!inode || (has_children && read_text(dirfd(folder), text, 8, "cgroup.threads") <= 0))
+        return used_ns;
+    struct usage usage = {strdup(name_in(path)), inode, used_ns - below_ns};
+    if (usage.name && ARRAY_APPEND(usages, usage))
+        return used_ns;
+    free(usage.name);
+    return -ENOMEM;
+}
+
+static int compare_inodes(const void *a, const void *b)
+{
+    return COMPARE(((const struct usage *)a)->inode, ((const struct usage *)b)->inode);
+}
+
+static void free_usages(struct usages *usages)
+{
+    ARRAY_EACH (usage, usages)
+        free(usage->name);
+    free(usages->items);
+}
+
+static int rank(struct population *population, struct candidates *candidates)
+{
+    struct cgroups *cgroups = (struct cgroups *)population;
+    AUTO(free_usages) struct usages before = cgroups->usages;
+    bool is_hybrid = !file_exists(AT_FDCWD, MOUNT "/cgroup.controllers");
+
+    cgroups->usages = (struct usages){0};
+    if (is_hybrid && !file_exists(AT_FDCWD, MOUNT "/unified/cgroup.controllers"))
+        return -ENOTSUP;
+    snprintf(cgroups->path, PATH_MAX, MOUNT "%s", is_hybrid ? "/unified" : "");
+    TRY(walk_usage(cgroups->path, 0, &cgroups->usages));
+    ARRAY_SORT(&cgroups->usages, compare_inodes);
+    ARRAY_EACH (usage, &cgroups->usages) {
+        const struct usage *earlier =
+            before.count ? bsearch(usage, before.items, before.count, sizeof *usage, compare_inodes)
+                         : NULL;
+        struct candidate candidate = {DRAMSTAT_WHOLE_SYSTEM};
+
+        candidate.scope.cgroup = usage->name;
+        candidate.busy_ns = usage->own_ns - (earlier ? earlier->own_ns : 0);
+        if (!ARRAY_APPEND(candidates, candidate))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static bool has_own_row(const struct subjects *subjects, const char *path)
+{
+    ARRAY_EACH (subject, subjects)
+        if (strcmp((*subject)->account->cgroup, name_in(path)) == 0)
+            return true;
+    return false;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int walk_members(char path[PATH_MAX], const struct subjects *subjects,
+                        struct subject *subject, struct members *members)
+{
+    AUTO(close_folder) DIR *folder = opendir(path);
+    size_t length = strlen(path);
+
+    if (!folder)
+        return failure_to_open();
+    TRY(members_read(members, dirfd(folder), thread_file(dirfd(folder)), subject));
+    while (next_child(folder, path, length))
+        if (!has_own_row(subjects, path))
+            TRY(walk_members(path, subjects, subject, members));
+    return 0;
+}
+
+static int list(struct population *population, const struct subjects *subjects, bool is_thorough,
+                struct members *members)
+{
+    char *path = ((struct cgroups *)population)->path;
+
+    (void)is_thorough;
+    ARRAY_EACH (subject, subjects) {
+        const char *name = (*subject)->account->cgroup;
+
+        snprintf(path, PATH_MAX, MOUNT "%s", name[1] ? name : "");
+        TRY(walk_members(path, subjects, *subject, members));
+    }
+    return 0;
+}
+
+static void release(struct population *population)
+{
+    free_usages(&((struct cgroups *)population)->usages);
+    free(population);
+}
+
+struct population *cgroups_open(const struct dramstat_machine *machine)
+{
+    struct cgroups *cgroups = calloc(1, sizeof *cgroups);
+
+    if (!cgroups)
+        return NULL;
+    cgroups->population = (struct population){machine, true, identify, rank, list, release};
+    return &cgroups->population;
+}
