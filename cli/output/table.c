@@ -24,7 +24,7 @@ static const struct scope_column {
 
 /* NULL if the scope lacks it. */
 static const char *scope_text(const struct dramstat_scope *scope, const struct scope_column *column,
-                              char digits[16])
+                              char digits[GROUPED_SIZE])
 {
     const void *field = (const char *)scope + column->offset;
 
@@ -32,15 +32,14 @@ static const char *scope_text(const struct dramstat_scope *scope, const struct s
         return *(const char *const *)field;
     if (*(const int *)field == DRAMSTAT_NONE)
         return NULL;
-    snprintf(digits, 16, "%d", *(const int *)field);
-    return digits;
+    return rounded(digits, *(const int *)field, 0);
 }
 
 static void widen_scope_columns(struct table *table, const struct dramstat_scope *scope)
 {
     for (int i = 0; i < SCOPE_COLUMNS; i++) {
         const struct scope_column *column = &scope_columns[i];
-        char digits[16];
+        char digits[GROUPED_SIZE];
 
         if (table->scope_widths[i] && !column->widest)
             continue;
@@ -84,7 +83,7 @@ void table_scope_headings(struct output *output, bool blank)
 void table_scope(struct output *output, const struct dramstat_scope *scope, const char *label)
 {
     for (int i = 0; i < SCOPE_COLUMNS; i++) {
-        char digits[16];
+        char digits[GROUPED_SIZE];
 
         if (!output->table.scope_widths[i])
             continue;
@@ -117,15 +116,26 @@ void table_time(struct output *output, const char *text)
     }
 }
 
+static void set_digits(char *at, int count, int64_t number)
+{
+    for (; count-- > 0; number /= 10)
+        at[count] = (char)('0' + number % 10);
+}
+
+/* The calendar is asked once a minute: it is the slowest part of a line. */
 static void set_time(struct table *table, int64_t time_ns)
 {
     time_t seconds = time_ns / SECOND;
+    bool shows_ms = table->interval_ns % SECOND;
     struct tm local;
-    size_t length = strftime(table->time, sizeof table->time, "%T", localtime_r(&seconds, &local));
 
-    if (table->interval_ns % SECOND)
-        snprintf(table->time + length, sizeof table->time - length, ".%03d",
-                 (int)(time_ns % SECOND / MILLISECOND));
+    if (!*table->time || seconds / 60 != table->minute)
+        strftime(table->time, sizeof table->time, shows_ms ? "%T.000" : "%T",
+                 localtime_r(&seconds, &local));
+    table->minute = seconds / 60;
+    set_digits(table->time + strlen("hh:mm:"), 2, seconds % 60);
+    if (shows_ms)
+        set_digits(table->time + strlen("hh:mm:ss."), 3, time_ns / MILLISECOND);
 }
 
 static char mark_of(enum dramstat_status status)

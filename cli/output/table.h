@@ -25,6 +25,7 @@ struct table {
     unsigned screen_lines;
     bool is_crowded; /* headings are cut short */
     char time[16];
+    int64_t minute;
     uint64_t notes[MAX_NOTES]; /* hashes of the footnotes so far */
     size_t note_count;
 };

@@ -1,6 +1,5 @@
 /* The table of traffic: a line for each scope, a column for each metric, and totals. */
 #include "output.h"
-#include <stdio.h>
 
 enum column_id { CALLS, TIME, READ, WRITE, TOTAL, PEAK, LOCAL, REMOTE, CACHE, QUEUE };
 
@@ -46,7 +45,7 @@ struct line {
 static int column_of(const char *metric)
 {
     for (int i = 0; i < COLUMNS; i++)
-        if (strcmp(columns[i].metric, metric) == 0)
+        if (*columns[i].metric == *metric && strcmp(columns[i].metric, metric) == 0)
             return i;
     return -1;
 }
@@ -138,16 +137,18 @@ static void print_line(struct output *output, struct line *line, const char *lab
     table_scope(output, &line->scope, label);
     for (int i = 0; i < COLUMNS; i++) {
         const struct figure *figure = &line->figures[i];
-        char digits[48] = "";
+        char digits[GROUPED_SIZE];
+        const char *text = "";
 
         if (!(output->table.metrics & BIT(i)))
             continue;
         /* A large figure gives up its decimals before it pushes its neighbours. */
-        for (int decimals = columns[i].decimals; figure->is_present && decimals >= 0; decimals--)
-            if (snprintf(digits, sizeof digits, "%.*f", decimals,
-                         figure->value * columns[i].scale) < columns[i].width)
+        for (int decimals = columns[i].decimals; figure->is_present && decimals >= 0; decimals--) {
+            text = rounded(digits, figure->value * columns[i].scale, decimals);
+            if ((int)strlen(text) < columns[i].width)
                 break;
-        table_figure(output, digits, columns[i].width, figure->status);
+        }
+        table_figure(output, text, columns[i].width, figure->status);
     }
     table_end_line(output);
 }

@@ -14,13 +14,16 @@ static void print_header(struct output *output)
     table_end_line(output);
 }
 
-static void format_rate(char *text, size_t size, double rate)
+static void format_rate(char text[GROUPED_SIZE + 1], double rate)
 {
+    char digits[GROUPED_SIZE];
     const char *prefix = " kMGTP";
 
     for (; rate >= 999.95 && prefix[1]; prefix++)
         rate /= 1000;
-    snprintf(text, size, "%.1f%.*s", rate, *prefix != ' ', prefix);
+    char *end = stpcpy(text, rounded(digits, rate, 1));
+    end[0] = (char)(*prefix == ' ' ? '\0' : *prefix);
+    end[1] = '\0';
 }
 
 static void print_line(struct output *output, const struct dramstat_reading *reading,
@@ -41,7 +44,7 @@ static void print_line(struct output *output, const struct dramstat_reading *rea
     table_figure(output, is_amount ? grouped(digits, reading->count) : figure, COUNT_WIDTH,
                  reading->status);
     if (is_amount && has_value(reading) && reading->duration_ns > 0) {
-        format_rate(figure, sizeof figure, reading->value * 1e9 / (double)reading->duration_ns);
+        format_rate(figure, reading->value * 1e9 / (double)reading->duration_ns);
         table_figure(output, figure, RATE_WIDTH, DRAMSTAT_OK);
     }
     if (has_coverage(reading))

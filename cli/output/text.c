@@ -12,8 +12,12 @@ const char *text_string(struct text *text)
 
 void text_repeat(struct text *text, char character, size_t times)
 {
-    while (times--)
-        text_char(text, character);
+    if (!ARRAY_RESERVE(text, text->count + times + 1)) {
+        text->failed = true;
+        return;
+    }
+    memset(text->items + text->count, character, times);
+    text->count += times;
 }
 
 void text_end_line(struct text *text)
@@ -72,6 +76,21 @@ void text_real(struct text *text, double number)
         text_fixed(text, (uint64_t)(number * 1e6 + 0.5), 6);
     else
         text_format(text, "%.17g", number);
+}
+
+const char *rounded(char digits[GROUPED_SIZE], double number, int decimals)
+{
+    static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+    uint64_t rest = number > 0 ? (uint64_t)MIN(number * powers[decimals] + 0.5, 0x1p63) : 0;
+    char *first = digits + GROUPED_SIZE - 1;
+
+    *first = '\0';
+    do {
+        *--first = (char)('0' + rest % 10);
+        if (--decimals == 0)
+            *--first = '.';
+    } while ((rest /= 10) || decimals >= 0);
+    return first;
 }
 
 const char *grouped(char digits[GROUPED_SIZE], uint64_t number)

@@ -47,6 +47,8 @@ void text_fixed(struct text *text, uint64_t number, unsigned decimals);
 void text_real(struct text *text, double number);
 
 enum { GROUPED_SIZE = 28 };
+/* With exactly this many decimals, at most six. Ten times as fast as printf. */
+const char *rounded(char digits[GROUPED_SIZE], double number, int decimals);
 /* 1234567 as 1,234,567. */
 const char *grouped(char digits[GROUPED_SIZE], uint64_t number);
 

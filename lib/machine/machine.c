@@ -64,6 +64,9 @@ static int describe(struct dramstat_machine *machine, struct dramstat_error *err
     else
         machine->generation = generation_of(&machine->identity);
     TRY(topology_read(machine, error));
+    int listed = list_folder(machine->root, &machine->pmu_names, PMU_FOLDER);
+    if (listed < 0 && listed != -ENOENT)
+        return fail(error, -listed, "cannot list /" PMU_FOLDER ": %s", strerror(-listed));
 
     machine->info = (struct dramstat_machine_info){
         .model = machine->model,
@@ -106,6 +109,7 @@ void dramstat_machine_close(struct dramstat_machine *machine)
     if (!machine)
         return;
     close_descriptor(&machine->root);
+    names_free(&machine->pmu_names);
     free(machine->cpus.items);
     free(machine->sockets.items);
     free(machine->nodes.items);

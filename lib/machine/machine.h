@@ -4,10 +4,12 @@
 
 #include "dramstat.h"
 #include "error.h"
+#include "files.h"
 #include "ids.h"
 
 #define CPU_FOLDER "sys/devices/system/cpu"
 #define NODE_FOLDER "sys/devices/system/node"
+#define PMU_FOLDER "sys/bus/event_source/devices"
 
 enum vendor { OTHER_VENDOR, INTEL, AMD, ARM };
 
@@ -26,6 +28,7 @@ struct dramstat_machine {
     char model[80];
     ARRAY(struct dramstat_cpu) cpus;
     struct ids sockets, nodes;
+    struct names pmu_names;
 };
 
 int topology_read(struct dramstat_machine *machine, struct dramstat_error *error);

@@ -48,33 +48,27 @@ static int add_pmu(const struct dramstat_machine *machine, const char *name, str
     return fail(error, EBADMSG, "cannot read the CPUs of PMU %s", name);
 }
 
-/* Without a pattern: the core PMUs. */
-static int find_where(const struct dramstat_machine *machine, const char *pattern,
-                      struct pmus *pmus, struct dramstat_error *error)
-{
-    AUTO(names_free) struct names names = {0};
-    int result = list_folder(machine->root, &names, PMU_FOLDER);
-
-    if (result < 0 && result != -ENOENT)
-        return fail(error, -result, "cannot list /" PMU_FOLDER ": %s", strerror(-result));
-    ARRAY_EACH (name, &names)
-        if (pattern ? pmu_matches(pattern, *name)
-                    : strcmp(*name, "cpu") == 0 ||
-                          file_exists(machine->root, PMU_FOLDER "/%s/cpus", *name))
-            TRY(add_pmu(machine, *name, pmus, error));
-    return 0;
-}
-
 int pmus_find(const struct dramstat_machine *machine, const char *pattern, struct pmus *pmus,
               struct dramstat_error *error)
 {
-    return find_where(machine, pattern, pmus, error);
+    ARRAY_EACH (name, &machine->pmu_names)
+        if (pmu_matches(pattern, *name))
+            TRY(add_pmu(machine, *name, pmus, error));
+    return 0;
 }
 
 int pmus_find_core(const struct dramstat_machine *machine, struct pmus *pmus,
                    struct dramstat_error *error)
 {
-    return find_where(machine, NULL, pmus, error);
+    size_t before = pmus->count;
+
+    TRY(pmus_find(machine, "cpu", pmus, error));
+    if (pmus->count > before)
+        return 0;
+    ARRAY_EACH (name, &machine->pmu_names)
+        if (file_exists(machine->root, PMU_FOLDER "/%s/cpus", *name))
+            TRY(add_pmu(machine, *name, pmus, error));
+    return 0;
 }
 
 void pmus_free(struct pmus *pmus)

@@ -4,8 +4,6 @@
 
 #include "machine.h"
 
-#define PMU_FOLDER "sys/bus/event_source/devices"
-
 enum { PMU_NAME_SIZE = 64, CONFIG_WORDS = 4 };
 
 struct pmu {

@@ -99,7 +99,7 @@ uint64_t dramstat_poll(struct dramstat_monitor *monitor)
 
         if (chore->due_ns > now)
             continue;
-        chore->due_ns = now + chore->period_ns;
+        chore->due_ns = chore->period_ns ? now + chore->period_ns : DRAMSTAT_NEVER;
         chore->run(chore->context);
     }
     if (takes_turns(monitor) && now >= monitor->next_turn_ns)

@@ -132,7 +132,7 @@ struct row *monitor_add_row(struct dramstat_monitor *monitor, const struct drams
 int monitor_add_chore(struct dramstat_monitor *monitor, struct chore chore,
                       struct dramstat_error *error)
 {
-    chore.due_ns = chore.period_ns ? dramstat_now() + chore.period_ns : DRAMSTAT_NEVER;
+    chore.due_ns = chore.run ? dramstat_now() + chore.period_ns : DRAMSTAT_NEVER;
     if (ARRAY_APPEND(&monitor->chores, chore))
         return 0;
     if (chore.release)

@@ -9,7 +9,7 @@
 /* Work of a source's own, and its clean-up. Any call may be NULL. */
 struct chore {
     void *context;
-    void (*run)(void *context); /* from dramstat_poll(), every `period_ns` if that is not 0 */
+    void (*run)(void *context); /* from dramstat_poll(), every `period_ns`; if that is 0, once */
     int64_t period_ns;
     void (*after_reads)(void *context); /* each time that all groups have been read */
     void (*release)(void *context);     /* after all groups have been released */

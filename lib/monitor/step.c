@@ -21,7 +21,7 @@ static const struct flaw not_started = {
     false};
 /* Never tallied: an offline CPU makes no events, so its zero is true. */
 static const struct flaw cpu_is_offline = {DRAMSTAT_OK, NULL, false};
-static const struct flaw cpu_came_back = {DRAMSTAT_ESTIMATED,
+static const struct flaw cpu_came_back = {DRAMSTAT_NOT_COUNTED,
                                           "a CPU came online, and was not counted at once", false};
 
 int group_start(struct dramstat_monitor *monitor, struct group *group, struct dramstat_error *error)

@@ -25,7 +25,9 @@ struct probe {
     char *pages;
     bool must_move; /* there is more than one node or socket to run on */
     struct cpu_mask home;
+    bool is_prepared;
     uint64_t ns, loads;
+    int64_t early_sample_ns; /* when it was taken, until it has been read */
 };
 
 static void **line_of(const struct probe *probe, unsigned chain, unsigned page)
@@ -80,31 +82,17 @@ static int compare_times(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Runs `work` on the probe's own node, so that its memory is local. */
-static bool run_at_home(struct probe *probe, void (*work)(struct probe *))
-{
-    struct cpu_mask before;
-
-    if (probe->must_move && (sched_getaffinity(0, sizeof before, before.words) < 0 ||
-                             sched_setaffinity(0, sizeof probe->home, probe->home.words) < 0))
-        return false;
-    work(probe);
-    if (probe->must_move)
-        sched_setaffinity(0, sizeof before, before.words);
-    return true;
-}
-
-static void prepare(struct probe *probe)
-{
-    link_chains(probe);
-    /* Now, or the first sample would also time the writing back of these lines. */
-    flush_chains(probe, 0, CHAINS);
-}
-
 static void measure(struct probe *probe)
 {
     int64_t times[CHAINS];
 
+    if (!probe->is_prepared) {
+        madvise(probe->pages, (size_t)PAGES * PAGE, MADV_POPULATE_WRITE);
+        link_chains(probe);
+        /* Now, or the first sample would also time the writing back of these lines. */
+        flush_chains(probe, 0, CHAINS);
+        probe->is_prepared = true;
+    }
     for (unsigned chain = 0; chain < CHAINS; chain++)
         times[chain] = time_chain(probe, chain);
     qsort(times, CHAINS, sizeof *times, compare_times);
@@ -114,13 +102,39 @@ static void measure(struct probe *probe)
     probe->loads += PAGES;
 }
 
+/* On the probe's own node, so that its memory is local. */
+static bool measure_at_home(struct probe *probe)
+{
+    struct cpu_mask before;
+
+    if (probe->must_move && (sched_getaffinity(0, sizeof before, before.words) < 0 ||
+                             sched_setaffinity(0, sizeof probe->home, probe->home.words) < 0))
+        return false;
+    measure(probe);
+    if (probe->must_move)
+        sched_setaffinity(0, sizeof before, before.words);
+    return true;
+}
+
+/* Right after the start, so that a short command is measured while it runs and not after. */
+static void take_early_sample(void *context)
+{
+    struct probe *probe = context;
+
+    if (probe->group.is_started && !probe->is_prepared && measure_at_home(probe))
+        probe->early_sample_ns = dramstat_now();
+}
+
 static const struct flaw *read_probe(struct group *group, struct sample *sample)
 {
+    enum { FRESH_NS = 5 * MILLISECOND };
     static const struct flaw evicted = {DRAMSTAT_NOT_COUNTED,
                                         "this process may no longer run on that socket", false};
     struct probe *probe = (struct probe *)group;
+    bool is_fresh = sample->enabled_ns - probe->early_sample_ns < FRESH_NS;
 
-    if (group->has_baseline && !run_at_home(probe, measure))
+    probe->early_sample_ns = 0;
+    if (group->has_baseline && !is_fresh && !measure_at_home(probe))
         return &evicted;
     sample->values[PROBE_NS] = probe->ns;
     sample->values[PROBE_LOADS] = probe->loads;
@@ -175,10 +189,9 @@ int probe_add_group(struct dramstat_monitor *monitor, int socket, struct group *
         free(probe);
         return fail_memory(error);
     }
-    if (!run_at_home(probe, prepare))
-        prepare(probe);
     *group = &probe->group;
-    return monitor_add_group(monitor, *group, error);
+    TRY(monitor_add_group(monitor, *group, error));
+    return monitor_add_chore(monitor, (struct chore){probe, take_early_sample}, error);
 }
 
 #else

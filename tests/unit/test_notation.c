@@ -77,6 +77,9 @@ static void numbers_are_short_and_exact(void **state)
     ASSERT_WRITES("0.000000001", text_fixed, 1, 9);
     ASSERT_WRITES("0", text_fixed, 0, 9);
     ASSERT_WRITES("20", text_real, 20);
+    assert_string_equal(rounded(digits, 0.049, 2), "0.05");
+    assert_string_equal(rounded(digits, 99.96, 1), "100.0");
+    assert_string_equal(rounded(digits, 0, 0), "0");
     assert_string_equal(grouped(digits, UINT64_MAX), "18,446,744,073,709,551,615");
 }
 

@@ -1,0 +1,81 @@
+"""count, on the software events that every kernel has."""
+
+import csv
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.native import DRAMSTAT, dramstat, program
+
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+needs_rights = pytest.mark.skipif(
+    os.geteuid() != 0 and PARANOID > 0, reason="perf_event_paranoid does not allow it"
+)
+COUNT = ("count", "-f", "json", "-o", "-")
+PAGES = 50000
+
+
+@needs_rights
+def test_a_command_counts_with_its_threads_and_children():
+    script = f"{program('touch_pages')} 2 {PAGES}; true"
+    result = dramstat(*COUNT, "-e", "page-faults", "--", "sh", "-c", script, input=b"")
+    (row,) = result.readings
+    assert (row["unit"], row["status"]) == ("events", "ok") and row["pid"] > 0
+    assert 2 * PAGES <= row["value"] < 2.1 * PAGES
+
+
+@needs_rights
+def test_a_running_process_counts_with_its_threads_until_it_ends():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([program("touch_pages"), "3", str(PAGES)], **pipes) as target:
+        target.stdout.readline()
+        call = [DRAMSTAT, *COUNT, "-e", "page-faults", "-p", str(target.pid), "-I", "50"]
+        with subprocess.Popen(call, **pipes) as counter:
+            lines = [counter.stdout.readline()]
+            target.communicate()
+            lines += counter.stdout.readlines()
+    assert counter.returncode == 0
+    assert 3 * PAGES <= sum(json.loads(line)["value"] for line in lines) < 3.1 * PAGES
+
+
+@needs_rights
+def test_the_whole_machine_by_cpu():
+    result = dramstat(*COUNT, "-e", "cpu-clock", "--by", "cpu", "-d", "50ms")
+    assert len(result.readings) == os.sysconf("SC_NPROCESSORS_ONLN")
+    assert all(row["value"] >= 45e6 for row in result.readings)
+    cpu = result.readings[-1]["cpu"]
+    assert dramstat(*COUNT, "-e", "cs", "--by", "cpu", "-C", cpu, "-d", "1ms").rows(cpu=cpu)
+
+
+@needs_rights
+def test_more_events_than_one_group_holds_and_each_only_once():
+    names = [f"software/config=2,name=n{n}/" for n in range(150)]
+    result = dramstat(*COUNT, "-e", ",".join(names), "-e", names[0], "--", "true")
+    assert [row["metric"] for row in result.readings] == [f"n{n}" for n in range(150)]
+    assert len({row["value"] for row in result.readings}) == 1
+
+
+@needs_rights
+def test_a_name_stays_text():
+    event = "software/config=2,name='=1+1,\"x'/"
+    text = dramstat("count", "-f", "csv", "-o", "-", "-e", event, "--", "true").out
+    assert next(csv.DictReader(text.splitlines()))["metric"] == "'=1+1,\"x"
+
+
+@pytest.mark.parametrize(
+    "words, status, named",
+    [
+        ("count", 2, "-e EVENTS"),
+        ("count -e cs -p 1 -C 0", 2, "not for both"),
+        ("count -e cs -p x", 2, "process ids"),
+        ("count -e cs -p 99999999", 1, "no process 99999999"),
+        ("count -e cs -C 60000", 2, "CPU 60000"),
+        ("count -e cs --by cpu -- true", 2, "-a counts"),
+        ("sweep --repeat", 2, "needs a COMMAND"),
+    ],
+)
+def test_a_refusal_names_its_cause(words, status, named):
+    assert named in dramstat(*words.split(), status=status).err
