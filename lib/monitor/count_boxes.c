@@ -95,10 +95,6 @@ static int deal_events(struct counting *counting, const struct box *box, struct 
 
         if (!is_for_box(counting, event, box))
             continue;
-        if (event->exclude_user || event->exclude_kernel)
-            return fail(error, EINVAL,
-                        "%s: a memory controller cannot tell user mode from kernel mode",
-                        event->spelling);
         if (controller->clock && event->config[0] == clock.config[0])
             deal->uses_clock = true;
         else if (!find_synonym(deal, &seat) &&

@@ -98,7 +98,7 @@ def test_a_task_on_a_hybrid_cpu_is_counted_on_both_types_of_core(lab):
 
 @on("clx")
 def test_refusals_have_their_cause(lab):
-    assert "user mode" in lab.run(f"{COUNT} -e uncore_imc/cas_count_read/u", status=2).err
+    assert "user from kernel" in lab.run(f"{COUNT} -e uncore_imc/cas_count_read/u", status=2).err
     assert "99" in lab.run(f"{COUNT} -e {WPQ_FULL}:cpu=99", status=None).err
     assert "offline" in lab.run(f"{COUNT} -e cycles -C 9", status=2).err
 
