@@ -19,8 +19,20 @@ static const struct scope_column {
     int width, widest; /* `widest` is 0 for numbers */
 } scope_columns[SCOPE_COLUMNS] = {
     WORDS(region, 24), NUMBER(socket, 6), NUMBER(channel, 7), WORDS(pmu, 28),  NUMBER(node, 5),
-    NUMBER(cpu, 5),    NUMBER(pid, 7),    WORDS(cgroup, 28),  WORDS(name, 16),
+    NUMBER(cpu, 5),    NUMBER(pid, 7),    WORDS(cgroup, 34),  WORDS(name, 16),
 };
+
+/* Among cgroups, a mere name such as `other` stands in their column, which needs the room. */
+static struct dramstat_scope scope_as_shown(const struct table *table, struct dramstat_scope scope)
+{
+    for (int i = 0; i < SCOPE_COLUMNS; i++)
+        if (scope_columns[i].offset == offsetof(struct dramstat_scope, cgroup) &&
+            table->scope_widths[i] && !scope.cgroup && scope.pid == DRAMSTAT_NONE) {
+            scope.cgroup = scope.name;
+            scope.name = NULL;
+        }
+    return scope;
+}
 
 /* NULL if the scope lacks it. */
 static const char *scope_text(const struct dramstat_scope *scope, const struct scope_column *column,
@@ -37,13 +49,15 @@ static const char *scope_text(const struct dramstat_scope *scope, const struct s
 
 static void widen_scope_columns(struct table *table, const struct dramstat_scope *scope)
 {
+    struct dramstat_scope shown = scope_as_shown(table, *scope);
+
     for (int i = 0; i < SCOPE_COLUMNS; i++) {
         const struct scope_column *column = &scope_columns[i];
         char digits[GROUPED_SIZE];
 
         if (table->scope_widths[i] && !column->widest)
             continue;
-        const char *text = scope_text(scope, column, digits);
+        const char *text = scope_text(&shown, column, digits);
         int width = text ? MAX(column->width, MIN((int)printable_width(text), column->widest)) : 0;
         if (width > table->scope_widths[i]) {
             table->scope_widths[i] = column->widest ? MAX(width, 5) : width;
@@ -82,12 +96,14 @@ void table_scope_headings(struct output *output, bool blank)
 
 void table_scope(struct output *output, const struct dramstat_scope *scope, const char *label)
 {
+    struct dramstat_scope shown = scope_as_shown(&output->table, *scope);
+
     for (int i = 0; i < SCOPE_COLUMNS; i++) {
         char digits[GROUPED_SIZE];
 
         if (!output->table.scope_widths[i])
             continue;
-        const char *text = scope_text(scope, &scope_columns[i], digits);
+        const char *text = scope_text(&shown, &scope_columns[i], digits);
         scope_cell(output, i, text ?: label ?: "");
         label = text ? label : NULL;
     }
