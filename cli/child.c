@@ -63,3 +63,14 @@ int child_wait(struct child *child)
     child->pid = 0;
     return WIFSIGNALED(status) ? EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
+
+int child_conclude(struct child *child, int result, const struct dramstat_error *error)
+{
+    if (!child->pid)
+        return result;
+    /* The COMMAND is the user's work: it runs to its end, whatever becomes of the measurement. */
+    bool has_run = child->gate < 0;
+    int ours = result < 0 ? report_error(error) : result;
+    int theirs = child_wait(child);
+    return has_run && theirs && result <= 0 ? theirs : ours;
+}

@@ -17,5 +17,7 @@ int child_fork(struct child *child, char **program, struct dramstat_error *error
 int child_release(struct child *child);
 /* Its exit status, or 128 + the signal. A child that was never released ends without running. */
 int child_wait(struct child *child);
+/* Takes a command's result so far, waits for the child if there is one, and returns the final. */
+int child_conclude(struct child *child, int result, const struct dramstat_error *error);
 
 #endif

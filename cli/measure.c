@@ -141,13 +141,7 @@ int measure_into(struct output *output, struct call *call, const struct measurem
     dramstat_close(run.monitor);
     setrlimit(RLIMIT_NOFILE, &users_limit); /* for the next COMMAND */
     free(run.pids.items);
-    if (!run.child.pid)
-        return result;
-    /* The COMMAND is the user's work: it runs to its end, whatever becomes of the measurement. */
-    bool has_run = run.child.gate < 0;
-    int ours = result < 0 ? report_error(error) : result;
-    int theirs = child_wait(&run.child);
-    return has_run && theirs && result <= 0 ? theirs : ours;
+    return child_conclude(&run.child, result, error);
 }
 
 int measure(struct call *call, const struct measurement *measurement, struct dramstat_error *error)

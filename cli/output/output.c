@@ -18,10 +18,13 @@ static const char *rank(void)
     return "0";
 }
 
-static char *expand_path(const char *pattern, const char *host)
+char *output_expand_path(const char *pattern)
 {
     struct text path = {0};
+    char host[HOST_NAME_MAX + 1] = "";
 
+    if (strchr(pattern, '%'))
+        gethostname(host, sizeof host - 1);
     for (; *pattern; pattern++) {
         bool is_code = *pattern == '%' && pattern[1] && strchr("hpr%", pattern[1]);
 
@@ -40,7 +43,7 @@ static char *expand_path(const char *pattern, const char *host)
 
 static int open_file(struct output *output, const char *pattern, struct dramstat_error *error)
 {
-    char *path = expand_path(pattern, output->host);
+    char *path = output_expand_path(pattern);
 
     if (!path)
         return fail_memory(error);

@@ -23,6 +23,8 @@ struct output {
     char host[HOST_NAME_MAX + 1];
 };
 
+/* With %h, %p and %r filled in; NULL when memory has run out. */
+char *output_expand_path(const char *pattern);
 /* By the call's -f and -o. A file that exists keeps its contents until there are results for it. */
 int output_open(struct output *output, const struct call *call, struct dramstat_error *error);
 int output_flush(struct output *output, struct dramstat_error *error);
