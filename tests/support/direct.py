@@ -15,7 +15,8 @@ LOAD_DRIVER = f'insmod "{LAB_CACHE}/kernel-$(uname -r | cut -d. -f1,2)/modules/i
 
 @contextmanager
 def without_driver(lab: Guest) -> Iterator[Guest]:
+    """At the end no counter may be enabled."""
     lab.run("rmmod intel_uncore")
     yield lab
     if not lab.is_spoilt:
-        lab.run(LOAD_DRIVER)
+        assert "enabled_counters=0" in lab.run(f"labload truth 0; {LOAD_DRIVER}").out
