@@ -1,0 +1,58 @@
+#include "bench_figures.h"
+#include <stdio.h>
+
+static bool is_same_figure(const struct dramstat_reading *a, const struct dramstat_reading *b)
+{
+    return strcmp(a->metric, b->metric) == 0 && dramstat_same_scope(&a->scope, &b->scope) &&
+           a->threads == b->threads && a->size == b->size;
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static double quantile(const double *sorted, size_t count, double share)
+{
+    double place = share * (double)(count - 1);
+    size_t below = (size_t)place, above = MIN(below + 1, count - 1);
+
+    return sorted[below] + (place - (double)below) * (sorted[above] - sorted[below]);
+}
+
+int bench_figures_gather(struct bench_figures *figures, const struct dramstat_reading *readings,
+                         size_t count, struct dramstat_error *error)
+{
+    AUTO_FREE double *values = calloc(count + 1, sizeof *values);
+
+    if (!values)
+        return fail_memory(error);
+    for (size_t first = 0, trials; first < count; first += trials) {
+        const struct dramstat_reading *trial = &readings[first];
+
+        for (trials = 0; first + trials < count && is_same_figure(trial, &readings[first]); trial++)
+            values[trials++] = trial->unit == DRAMSTAT_NS
+                                   ? trial->value
+                                   : trial->value / (double)trial->duration_ns;
+        qsort(values, trials, sizeof *values, compare_reals);
+        struct bench_figure figure = {&readings[first], quantile(values, trials, 0.5), values[0],
+                                      values[trials - 1]};
+        if (figure.median > 0)
+            figure.spread = (quantile(values, trials, 0.75) - quantile(values, trials, 0.25)) / 2 /
+                            figure.median;
+        if (!ARRAY_APPEND(figures, figure))
+            return fail_memory(error);
+    }
+    return 0;
+}
+
+const char *size_text(char text[SIZE_TEXT], uint64_t bytes)
+{
+    const char *prefix = "KMGTPE";
+    double size = (double)bytes / 1024;
+
+    for (; size >= 999.5; prefix++)
+        size /= 1024;
+    snprintf(text, SIZE_TEXT, "%.3g %ciB", size, *prefix);
+    return text;
+}
