@@ -1,0 +1,178 @@
+/* dramstat record */
+#include "child.h"
+#include "commands.h"
+#include "measure.h"
+#include "messages.h"
+#include "report.h"
+#include "signals.h"
+#include "values.h"
+#include <fcntl.h>
+
+struct run {
+    struct call *call;
+    char *path;
+    struct dramstat_recorder_options options;
+    struct dramstat_recorder *recorder;
+    struct ids pids;
+    struct child child;
+};
+
+static int parse_options(struct run *run, struct dramstat_error *error)
+{
+    const struct call *call = run->call;
+    const char *period = call_flag(call, "period"), *threshold = call_flag(call, "min-latency");
+    struct dramstat_recorder_options *options = &run->options;
+    uint64_t cycles;
+
+    *options = (struct dramstat_recorder_options){.size = sizeof *options,
+                                                  .event = call_flag(call, "event"),
+                                                  .cpus = call_flag(call, "cpus"),
+                                                  .call_chains = call_flag(call, "call-chains")};
+    if (period)
+        TRY(parse_count(period, &options->period, error));
+    if (threshold && is_word(threshold, "0")) {
+        options->min_latency = DRAMSTAT_NONE;
+    } else if (threshold) {
+        TRY(parse_count(threshold, &cycles, error));
+        options->min_latency = MIN(cycles, INT_MAX);
+    }
+    TRY(parse_pids(call, &run->pids, error));
+    options->pids = run->pids.items;
+    options->pid_count = run->pids.count;
+    if (call_flag(call, "all") && run->pids.count)
+        return fail(error, EINVAL, "give -a or -p, but not both");
+    if (!call->program && !call->duration_ns && !options->pid_count && !options->cpus &&
+        !call_flag(call, "all")) {
+        error_set(error, EINVAL, "say what to record");
+        error_remedy(error, "dramstat record -- COMMAND; or -p PID; or -a for the whole machine");
+        return -EINVAL;
+    }
+    run->path = output_expand_path(call->output_path ?: DEFAULT_RECORDING);
+    return run->path ? 0 : fail_memory(error);
+}
+
+/* A recording on stdout must not be mixed with the COMMAND's output, which goes to stderr then. */
+static int fork_command(struct run *run, struct dramstat_error *error)
+{
+    bool is_shared = strcmp(run->path, "-") == 0;
+    AUTO_CLOSE int saved = is_shared ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+
+    if (is_shared && (saved < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
+        return fail(error, errno, "cannot write to stdout: %m");
+    int result = child_fork(&run->child, run->call->program, error);
+    if (is_shared)
+        dup2(saved, STDOUT_FILENO);
+    if (!run->options.pid_count && !run->options.cpus && !call_flag(run->call, "all")) {
+        run->options.pids = &run->child.pid;
+        run->options.pid_count = 1;
+        run->options.from_exec = true;
+    }
+    return result;
+}
+
+static void say_beforehand(const struct run *run)
+{
+    const struct dramstat_recorder_info *info = dramstat_recorder_info(run->recorder);
+    const struct dramstat_error *why = info->stepped_down;
+
+    if (why)
+        notice("%s\nsampling page faults instead, which show who first touches which memory, "
+               "but no latency%s%s",
+               why->message, *why->remedy ? "\nfor latency: " : "", why->remedy);
+    if (info->earlier_path)
+        notice("the earlier %s is now %s", run->path, info->earlier_path);
+    if (!run->call->program && !run->call->duration_ns && isatty(STDERR_FILENO))
+        notice("recording until Ctrl-C");
+}
+
+static void say_afterwards(const struct run *run)
+{
+    const struct dramstat_recorder_info *info = dramstat_recorder_info(run->recorder);
+    bool is_default = strcmp(run->path, DEFAULT_RECORDING) == 0;
+    AUTO_FREE struct text how = {0};
+    char digits[GROUPED_SIZE];
+
+    text_add(&how, info->sampler);
+    if (info->period > 1)
+        text_format(&how, ", period %s", grouped(digits, info->period));
+    if (info->min_latency > 0)
+        text_format(&how, ", loads above %d cycles", info->min_latency);
+    if (info->is_user_only)
+        text_add(&how, ", user mode only");
+    notice("%s sample%s (%s), %.1f MB", grouped(digits, info->samples),
+           info->samples == 1 ? "" : "s", text_string(&how), (double)info->bytes / 1e6);
+    notice_losses(info->lost, info->throttles);
+    if (!info->samples && info->period > 1)
+        notice("a shorter period (-c) would give more");
+    else if (strcmp(run->path, "-") != 0)
+        notice("to see them: dramstat report%s%s", is_default ? "" : " ",
+               is_default ? "" : run->path);
+}
+
+/* Returns 0, a negative errno, or the status of a COMMAND that could not be run. */
+static int record(struct run *run, struct dramstat_error *error)
+{
+    struct call *call = run->call;
+
+    signals_catch(run->child.pid);
+    raise_descriptor_limit();
+    TRY(call_machine(call, error));
+    run->options.machine = call->machine;
+    TRY(dramstat_recorder_open(&run->recorder, &run->options, error));
+    TRY(dramstat_recorder_start(run->recorder, run->path, error));
+    int unrun = run->child.pid ? child_release(&run->child) : 0;
+    if (unrun)
+        return unrun;
+    say_beforehand(run);
+
+    int64_t end = call->duration_ns ? dramstat_now() + call->duration_ns : DRAMSTAT_NEVER;
+    for (bool has_more = true; has_more && !stop_is_requested() && dramstat_now() < end;)
+        has_more = TRY(dramstat_recorder_poll(run->recorder, end, error));
+    TRY(dramstat_recorder_finish(run->recorder, error));
+    say_afterwards(run);
+    return 0;
+}
+
+static int run_record(struct call *call, struct dramstat_error *error)
+{
+    struct run run = {call};
+    int result = parse_options(&run, error);
+
+    if (result == 0 && call->program)
+        result = fork_command(&run, error);
+    if (result == 0)
+        result = record(&run, error);
+    dramstat_recorder_close(run.recorder);
+    free(run.pids.items);
+    free(run.path);
+    return child_conclude(&run.child, result, error);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "Sample slow loads, for `dramstat report`.",
+    .synopsis = "[OPTION...] [-- COMMAND...]",
+    .details = "It uses Intel PEBS or AMD IBS; without either, it samples page faults.\n"
+               "The file is perf.data, so perf reads it too.\n"
+               "\n"
+               "Examples:\n"
+               "  dramstat record -- ./app      with its threads and children\n"
+               "  dramstat record -p 4242 -d 10 a running process, for ten seconds\n"
+               "  dramstat record -a -g         the whole machine, with call chains\n",
+    .takes = TAKES_DURATION | TAKES_COMMAND,
+    .flags =
+        (const struct flag[]){
+            {"pid", 'p', "PID,...", "these running processes"},
+            {"all", 'a', NULL, "the whole machine"},
+            {"cpus", 'C', "LIST", "whatever runs on these CPUs, such as 0-3,8"},
+            {"min-latency", 0, "CYCLES", "keep only loads that take longer; 30 by default"},
+            {"period", 'c', "N", "one sample in N slow loads; on AMD, in N operations"},
+            {"call-chains", 'g', NULL, "record callers too, by frame pointers"},
+            {"event", 'e', "EVENT", "sample this instead, in any tool's spelling"},
+            {"output", 'o', "FILE",
+             "write there, not to " DEFAULT_RECORDING "; - is stdout; %h, %p and %r are host, pid "
+             "and MPI rank"},
+            {0},
+        },
+    .run = run_record,
+};

@@ -1,0 +1,119 @@
+/* dramstat report */
+#include "report.h"
+#include "commands.h"
+#include "messages.h"
+#include "values.h"
+
+#define KEY_NAMES "function, line, level, data, cacheline, thread, cpu, dso, event"
+
+static int add_key(struct keys *keys, const char *word, struct dramstat_error *error)
+{
+    for (enum dramstat_key key = 0; key < LENGTH(keys->items); key++) {
+        if (!is_word(word, dramstat_key_name(key)))
+            continue;
+        if (!(keys->bits & BIT(key)))
+            keys->items[keys->count++] = key;
+        keys->bits |= BIT(key);
+        return 0;
+    }
+    return fail(error, EINVAL, "--by takes any of " KEY_NAMES "; not '%s'", word);
+}
+
+static int parse_keys(const char *list, struct keys *keys, struct dramstat_error *error)
+{
+    AUTO_FREE char *copy = strdup(list);
+    char *rest = copy;
+
+    if (!copy)
+        return fail_memory(error);
+    for (char *word; (word = strtok_r(rest, ", \t\r\n", &rest));)
+        TRY(add_key(keys, word, error));
+    return keys->count ? 0 : add_key(keys, list, error);
+}
+
+static void free_groups(struct dramstat_groups **groups)
+{
+    dramstat_groups_free(*groups);
+}
+
+static int show(struct report *report, struct dramstat_error *error)
+{
+    enum format format = report->output->format;
+    AUTO(free_groups) struct dramstat_groups *groups = NULL;
+
+    if (!report->keys.count && format == FORMAT_TABLE)
+        return report_summary(report, error);
+    if (!report->keys.count && format != FORMAT_FOLDED)
+        TRY(parse_keys("function,level,data", &report->keys, error));
+    TRY(dramstat_recording_group(report->recording,
+                                 report->keys.bits |
+                                     (format == FORMAT_FOLDED ? BIT(DRAMSTAT_KEY_STACK) : 0),
+                                 &groups, error));
+    if (format == FORMAT_FOLDED)
+        return folded_groups(report, groups, error);
+    if (format == FORMAT_TABLE && report->keys.bits & BIT(DRAMSTAT_KEY_CACHELINE))
+        return report_cachelines(report, groups, error);
+    return report_rows(report, groups, error);
+}
+
+static int open_and_show(struct report *report, const struct call *call,
+                         struct dramstat_error *error)
+{
+    const char *path = call->operand_count ? call->operands[0] : DEFAULT_RECORDING;
+    DRAMSTAT_OPTIONS(dramstat_recording_options, options, .root = call_flag(call, "symfs"),
+                     .log = log_to_stderr);
+    int result = dramstat_recording_open(&report->recording, path, &options, error);
+
+    if (result == -ENOENT && !call->operand_count)
+        error_remedy(error, "name a recording, or make one: dramstat record -- COMMAND");
+    TRY(result);
+    report->info = dramstat_recording_info(report->recording);
+    if (report->info->damage)
+        notice("%s is incomplete; %s", path, report->info->damage);
+    notice_losses(report->info->lost, report->info->throttles);
+    if (!report->info->samples)
+        return fail(error, ENODATA, "%s has no samples", path);
+    return show(report, error);
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    struct output output;
+    struct report report = {&output};
+    uint64_t max_rows = 0;
+
+    ARRAY_EACH (given, &call->flags)
+        if (strcmp(given->flag->name, "by") == 0)
+            TRY(parse_keys(given->value, &report.keys, error));
+    if (call_flag(call, "rows"))
+        TRY(parse_count(call_flag(call, "rows"), &max_rows, error));
+    report.max_rows = max_rows;
+    TRY(output_open(&output, call, error));
+    int result = output_close(&output, open_and_show(&report, call, error), error);
+    dramstat_recording_close(report.recording);
+    return result;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Show which functions, lines and data wait for memory.",
+    .synopsis = "[OPTION...] [FILE]",
+    .details = "FILE comes from `dramstat record` or `perf record`. It is " DEFAULT_RECORDING "\n"
+               "by default; - is stdin.\n"
+               "\n"
+               "Examples:\n"
+               "  dramstat report                 one screen: levels, latency, functions, data\n"
+               "  dramstat report --by line,data  which line waits for which object\n"
+               "  dramstat report --by cacheline  false and true sharing\n"
+               "  dramstat report -f folded       for a flame graph, after `record -g`\n",
+    .takes = TAKES_OUTPUT | TAKES_FOLDED,
+    .max_operands = 1,
+    .flags =
+        (const struct flag[]){
+            {"by", 0, "KEYS", "a row for each combination of some of: " KEY_NAMES},
+            {"rows", 'n', "N", "show this many rows; a table has 40, other formats all"},
+            {"symfs", 0, "DIR", "look for binaries under DIR, such as a container's root"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,82 @@
+/* perf.data, as Linux's tools/perf/Documentation/perf.data-file-format.txt defines it. */
+#ifndef FORMAT_H
+#define FORMAT_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <string.h>
+
+#define PERF_MAGIC "PERFILE2"
+#define KERNEL_MAPPING "[kernel.kallsyms]" /* the name of a symbol follows it */
+#define THRESHOLD_TERM "ldlat="            /* in an event's name */
+
+struct section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    char magic[8];
+    uint64_t size; /* the pipe form ends here */
+    uint64_t attr_size;
+    struct section attrs, data, event_types;
+    uint64_t features[4];
+};
+
+enum { PIPE_HEADER_SIZE = 16, BUILD_ID_SIZE = 20, EVENT_UPDATE_NAME = 2 };
+
+/* Records that perf adds to the kernel's. */
+enum {
+    RECORD_ATTR = 64,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+    RECORD_TYPE_LIMIT = 256, /* far above any so far: such a type is damage */
+};
+
+enum {
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
+    FEATURE_ARCH = 6,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_DIR_FORMAT = 24,
+};
+
+/* What follows the header in some of the kernel's records. A name follows the first two. */
+struct mmap2_body {
+    uint32_t pid, tid;
+    uint64_t start, length, offset;
+    /* With PERF_RECORD_MISC_MMAP_BUILD_ID; else these hold the device and inode. */
+    uint8_t build_id_size, reserved[3], build_id[BUILD_ID_SIZE];
+    uint32_t protection, flags;
+};
+
+struct comm_body {
+    uint32_t pid, tid;
+};
+
+struct task_body {
+    uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t time;
+};
+
+/* Compressed files do not keep records aligned. */
+#define LOAD(type, address)                                                                        \
+    ({                                                                                             \
+        type loaded;                                                                               \
+        memcpy(&loaded, address, sizeof loaded);                                                   \
+        loaded;                                                                                    \
+    })
+
+/* Intel's load-latency events, on big and small cores. Their threshold is config1. */
+static inline _Bool is_load_latency_code(uint64_t config)
+{
+    return (config & 0xffff) == 0x01cd || (config & 0xffff) == 0x05d0;
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Sums over the samples that agree in some keys. */
+#ifndef GROUPS_H
+#define GROUPS_H
+
+#include "recording.h"
+
+enum { KEY_COUNT = DRAMSTAT_KEY_STACK + 1 };
+
+/* In the map, the key comes before it: a 32-bit value for each key that was asked for. */
+struct sums {
+    uint64_t samples, cycles, peer_samples;
+    double periods, timed_periods, waited; /* `waited` is cycles times period */
+};
+
+/* How often one latency occurred in one group. */
+struct latency_entry {
+    uint64_t key; /* the group's index in the upper half, the cycles in the lower */
+    double periods, waited;
+};
+
+struct access_entry {
+    uint64_t key; /* the group's index, 32 bits; the offset, 6; the thread, 26 */
+    uint64_t samples;
+    label_t function, data;
+};
+
+enum { LINE_SIZE = 64, THREAD_BITS = 26 };
+
+struct cacheline_entry {
+    uint64_t owner, place, address;
+};
+
+struct frame_entry {
+    uint64_t key; /* the caller's index + 1 in the upper half, the function in the lower */
+};
+
+struct dramstat_groups {
+    struct dramstat_recording *recording;
+    unsigned keys;
+    struct keymap sums, latencies, accesses, cachelines, frames;
+    size_t deepest_stack;
+
+    /* Once all samples are in: */
+    struct sums total;
+    uint32_t *ranked;
+    struct dramstat_group shown;
+    const char **shown_stack;
+    struct dramstat_access *shown_accesses;
+};
+
+static inline struct sums *sums_in(const struct dramstat_groups *groups, void *entry)
+{
+    return (struct sums *)((uint64_t *)entry + groups->sums.key_words);
+}
+
+void groups_init(struct dramstat_groups *groups, struct dramstat_recording *recording,
+                 unsigned keys);
+/* Fills several groupings of one recording in one pass. */
+int groups_tally(struct dramstat_groups *groupings, size_t count, struct dramstat_error *error);
+bool groups_rank(struct dramstat_groups *groups);
+void groups_release(struct dramstat_groups *groups);
+
+#endif

@@ -1,0 +1,40 @@
+/* A recording is read twice: when it is opened, for all but the samples; and then for those alone,
+ * which can so be resolved in any order, and need not be kept. */
+#ifndef RECORDING_H
+#define RECORDING_H
+
+#include "sample.h"
+#include "samples/symbols/binaries.h"
+#include "tasks.h"
+
+struct dramstat_recording {
+    int fd;
+    uint64_t file_size;
+    struct section data;
+    struct labels labels;
+    struct layouts layouts;
+    struct tasks tasks;
+    struct binaries binaries;
+
+    struct dramstat_recording_info info;
+    ARRAY(struct dramstat_recorded_event) events;
+    uint64_t lost_as_summed_up;
+    char damage[160];
+    struct summary *summary;
+};
+
+/* Fills in `data`, and for the file form the layouts and features. */
+int header_read(struct dramstat_recording *recording, const char *path,
+                struct dramstat_error *error);
+void feature_read(struct dramstat_recording *recording, uint64_t feature, const char *bytes,
+                  size_t size);
+/* Takes in a record that is not a sample. Returns 0 if it is malformed, else 1. */
+int sideband_read(struct dramstat_recording *recording, const struct record *record,
+                  uint64_t ordinal, struct dramstat_error *error);
+void build_id_read(struct dramstat_recording *recording, const struct record *record);
+
+void recording_note_damage(struct dramstat_recording *recording, uint64_t offset, const char *why);
+/* Fails if anything has, of what does not stop to say so. */
+int recording_check(const struct dramstat_recording *recording, struct dramstat_error *error);
+
+#endif

@@ -1,0 +1,82 @@
+/* The events of a recording, and how their records are laid out. */
+#ifndef SAMPLE_H
+#define SAMPLE_H
+
+#include "samples/labels.h"
+#include "stream.h"
+
+/* The fields that a sample begins with, in their order. */
+enum {
+    AT_IDENTIFIER,
+    AT_IP,
+    AT_TID,
+    AT_TIME,
+    AT_ADDR,
+    AT_ID,
+    AT_STREAM,
+    AT_CPU,
+    AT_PERIOD,
+    AT_END
+};
+enum { ABSENT = -1 };
+
+/* Those that follow, up to the weight. */
+#define VARYING_FIELDS                                                                             \
+    (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |       \
+     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+struct layout {
+    struct perf_event_attr attr;
+    int8_t at[AT_END + 1]; /* the offset of each field, or ABSENT */
+    label_t name;
+    uint64_t samples;
+    size_t whole_size; /* of a sample, if that is fixed and has been seen; else SIZE_MAX */
+};
+
+struct layouts {
+    ARRAY_FIELDS(struct layout);
+    struct keymap ids;
+    bool lacks_times; /* then the order of the file is the order of time */
+};
+
+struct sample {
+    const struct layout *layout;
+    uint64_t ip, time, address, period, latency, source;
+    int pid, tid, cpu;
+    unsigned mode; /* PERF_RECORD_MISC_KERNEL and so on */
+    const char *chain;
+    size_t chain_length;
+};
+
+void layouts_init(struct layouts *layouts);
+/* The attr may be older or newer than ours. */
+int layouts_add(struct layouts *layouts, const char *attr, size_t attr_size, const char *ids,
+                size_t id_count, struct dramstat_error *error);
+struct layout *layouts_find(const struct layouts *layouts, uint64_t id);
+void layouts_free(struct layouts *layouts);
+
+struct layout *layout_among_several(const struct layouts *layouts, const struct record *record);
+
+/* NULL if the sample belongs to no event. */
+static inline struct layout *layout_of_sample(const struct layouts *layouts,
+                                              const struct record *record)
+{
+    return layouts->count == 1 ? layouts->items : layout_among_several(layouts, record);
+}
+
+/* False if the record is too short for its fields. */
+bool sample_decode(const struct layout *layout, const struct record *record, struct sample *sample);
+/* Of a record of the kernel's that is not a sample. */
+uint64_t record_time(const struct layouts *layouts, const struct record *record);
+
+static inline bool sample_is_load(const struct sample *sample)
+{
+    return sample->layout->attr.sample_type & PERF_SAMPLE_DATA_SRC
+               ? sample->source & PERF_MEM_OP_LOAD
+               : sample->latency > 0;
+}
+
+/* From a sample's `source`. */
+enum dramstat_memory memory_of(uint64_t source);
+
+#endif

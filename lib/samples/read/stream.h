@@ -1,0 +1,58 @@
+/* The records of a stretch of a file, one by one, with compressed ones unpacked. It reads through a
+ * small buffer, since a mapped file would count as memory, and may shrink under us. */
+#ifndef STREAM_H
+#define STREAM_H
+
+#include "error.h"
+#include "samples/format.h"
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    const char *body; /* valid until the next record */
+    size_t size;      /* of the body */
+};
+
+struct window {
+    char *bytes;
+    size_t at, end;
+};
+
+struct stream {
+    int fd;
+    uint64_t offset, end; /* what is still to be read */
+    struct window file, *current;
+    struct unpacker *unpacker;
+    const char *damage; /* why it stopped early */
+};
+
+int stream_open(struct stream *stream, int fd, struct section section,
+                struct dramstat_error *error);
+void stream_close(struct stream *stream);
+/* Where in the file the next record starts. */
+uint64_t stream_position(const struct stream *stream);
+
+static inline bool window_peek(const struct window *window, struct record *record)
+{
+    if (window->end - window->at < sizeof(struct perf_event_header))
+        return false;
+    const char *start = window->bytes + window->at;
+    struct perf_event_header header = LOAD(struct perf_event_header, start);
+    *record = (struct record){header.type, header.misc, start + sizeof header,
+                              header.size - sizeof header};
+    return header.size >= sizeof header && header.size <= window->end - window->at;
+}
+
+int stream_next_slowly(struct stream *stream, struct record *record, struct dramstat_error *error);
+
+/* Returns 1; or 0 at the end, or at damage. */
+static inline int stream_next(struct stream *stream, struct record *record,
+                              struct dramstat_error *error)
+{
+    if (!window_peek(stream->current, record) || record->type != PERF_RECORD_SAMPLE)
+        return stream_next_slowly(stream, record, error);
+    stream->current->at += sizeof(struct perf_event_header) + record->size;
+    return 1;
+}
+
+#endif

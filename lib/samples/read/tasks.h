@@ -1,0 +1,55 @@
+/* What the processes of a recording had mapped, at any moment; and what their threads were called.
+ * Records are not in the order of time, so all changes are gathered first, and then replayed. */
+#ifndef TASKS_H
+#define TASKS_H
+
+#include "samples/labels.h"
+#include "timeline.h"
+
+struct mapping {
+    uint64_t start, end, offset;
+    label_t name, build_id;
+    enum { MAPS_FILE, MAPS_ANONYMOUS, MAPS_NAMED /* [heap], [stack] */ } kind : 8;
+    uint8_t protection;
+    bool is_shared;
+    /* Filled in when first needed. */
+    bool is_bound;
+    label_t dso, no_symbol, range;
+    struct binary *binary;
+    uint64_t bias; /* from the binary's addresses to these */
+};
+
+struct change {
+    uint64_t time;
+    uint32_t order; /* in the file */
+    enum { CHANGE_MAP, CHANGE_FORK, CHANGE_EXEC, CHANGE_NAME } kind;
+    int pid, tid;
+    union {
+        struct {
+            int parent_pid, parent_tid;
+        };
+        label_t name;
+        uint32_t mapping;
+    };
+};
+
+struct tasks {
+    ARRAY(struct change) changes;
+    ARRAY(struct mapping) mappings;
+    ARRAY(struct space) spaces;
+    struct keymap processes, threads;
+};
+
+void tasks_init(struct tasks *tasks);
+/* These are false when memory has run out. `mapping` goes with CHANGE_MAP. */
+bool tasks_note(struct tasks *tasks, struct change change, const struct mapping *mapping);
+bool tasks_replay(struct tasks *tasks);
+
+/* NULL if nothing is known there. Narrows `same` to where and when the answer holds. */
+struct mapping *tasks_mapping(const struct tasks *tasks, int pid, uint64_t address, uint64_t time,
+                              struct extent *same);
+/* The last that it had. */
+label_t tasks_thread_name(const struct tasks *tasks, int tid);
+void tasks_free(struct tasks *tasks);
+
+#endif

@@ -1,0 +1,137 @@
+#include "existing.h"
+#include "files.h"
+#include "samples/symbols/kernel.h"
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+struct known_file {
+    uint64_t device, inode;
+    bool is_read;
+    struct build_id id;
+};
+
+struct describer {
+    struct writer *writer;
+    struct libelf libelf;
+    bool has_libelf;
+    struct keymap files;
+};
+
+int existing_tasks(int pid, struct ids *tasks)
+{
+    AUTO(names_free) struct names names = {0};
+
+    TRY(list_folder(AT_FDCWD, &names, pid == ANY_TASK ? "/proc" : "/proc/%d/task", pid));
+    ARRAY_EACH (name, &names) {
+        int id = (int)strtol(*name, NULL, 10);
+
+        if (id > 0 && !ids_add(tasks, id))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static void write_mapping(struct writer *writer, uint16_t misc, struct mmap2_body body,
+                          struct build_id id, const char *name)
+{
+    body.build_id_size = id.size;
+    memcpy(body.build_id, id.bytes, sizeof id.bytes);
+    writer_record(writer, PERF_RECORD_MMAP2,
+                  misc | (id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0) |
+                      (body.protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA),
+                  &body, sizeof body, name);
+}
+
+void existing_kernel(struct writer *writer)
+{
+    uint64_t text = kernel_address_of("", "_text");
+    const char *name = text ? KERNEL_MAPPING "_text" : KERNEL_MAPPING "_stext";
+
+    text = text ?: kernel_address_of("", "_stext");
+    if (text)
+        write_mapping(writer, PERF_RECORD_MISC_KERNEL,
+                      (struct mmap2_body){.pid = -1,
+                                          .start = text,
+                                          .length = UINT64_MAX - text,
+                                          .offset = text,
+                                          .protection = PROT_READ | PROT_EXEC},
+                      kernel_build_id(""), name);
+}
+
+static struct build_id build_id_of(struct describer *describer, const struct mmap2_body *body,
+                                   uint64_t device, uint64_t inode, const char *path)
+{
+    struct known_file *known = keymap_get(&describer->files, KEY(device, inode));
+    struct elf_file file;
+
+    if (!known)
+        return (struct build_id){0};
+    if (known->is_read || !describer->has_libelf || !(body->protection & PROT_EXEC))
+        return known->id;
+    /* The first is the very file that is mapped, even if deleted, but takes privileges. */
+    if (elf_file_open(&file, &describer->libelf, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+                      body->pid, body->start, body->start + body->length) == 0 ||
+        elf_file_open(&file, &describer->libelf, "/proc/%u/root%s", body->pid, path) == 0)
+        known->id = elf_file_build_id(&file);
+    elf_file_close(&file);
+    known->is_read = true;
+    return known->id;
+}
+
+/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". */
+static void describe_mapping(struct describer *describer, int pid, char *line)
+{
+    struct mmap2_body body = {pid, pid, .start = strtoull(line, &line, 16)};
+
+    body.length = strtoull(line + 1, &line, 16) - body.start;
+    if (strlen(line) < sizeof " rwxp")
+        return;
+    body.protection = (line[1] == 'r' ? PROT_READ : 0) | (line[2] == 'w' ? PROT_WRITE : 0) |
+                      (line[3] == 'x' ? PROT_EXEC : 0);
+    body.flags = line[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
+    body.offset = strtoull(line + 5, &line, 16);
+    uint64_t major = strtoull(line, &line, 16), minor = strtoull(line + 1, &line, 16);
+    uint64_t inode = strtoull(line, &line, 10);
+    char *path = line + strspn(line, " ");
+    path[MIN(strcspn(path, "\n"), PATH_MAX)] = '\0';
+    write_mapping(describer->writer, PERF_RECORD_MISC_USER, body,
+                  inode ? build_id_of(describer, &body, major << 32 | minor, inode, path)
+                        : (struct build_id){0},
+                  *path ? path : "//anon");
+}
+
+static void describe_process(struct describer *describer, int pid)
+{
+    AUTO_FREE struct ids threads = {0};
+    AUTO_FREE char *line = NULL;
+    char text[64];
+    size_t capacity = 0, lines = 0;
+
+    existing_tasks(pid, &threads);
+    ARRAY_EACH (tid, &threads)
+        if (read_text(AT_FDCWD, text, sizeof text, "/proc/%d/task/%d/comm", pid, *tid) > 0)
+            writer_record(describer->writer, PERF_RECORD_COMM, 0, &(struct comm_body){pid, *tid},
+                          sizeof(struct comm_body), text);
+    /* A main thread that has ended has no mappings, though the others go on. */
+    for (size_t i = 0; i < threads.count && !lines; i++) {
+        snprintf(text, sizeof text, "/proc/%d/task/%d/maps", pid, threads.items[i]);
+        FILE *maps = fopen(text, "re");
+        if (!maps)
+            continue;
+        for (; getline(&line, &capacity, maps) > 0; lines++)
+            describe_mapping(describer, pid, line);
+        fclose(maps);
+    }
+}
+
+void existing_processes(struct writer *writer, const struct ids *pids)
+{
+    struct describer describer = {writer, .files = KEYMAP_OF(struct known_file, 2)};
+
+    describer.has_libelf = libelf_load(&describer.libelf, NULL) == 0;
+    ARRAY_EACH (pid, pids)
+        describe_process(&describer, *pid);
+    keymap_free(&describer.files);
+}

@@ -1,0 +1,13 @@
+/* What was there before the recording began, and of which the kernel will therefore not tell. */
+#ifndef EXISTING_H
+#define EXISTING_H
+
+#include "writer.h"
+
+/* Adds the numbers that name the entries of /proc/PID/task, or of /proc if `pid` is ANY_TASK. */
+int existing_tasks(int pid, struct ids *tasks);
+void existing_kernel(struct writer *writer);
+/* Their threads' names and their mappings. */
+void existing_processes(struct writer *writer, const struct ids *pids);
+
+#endif

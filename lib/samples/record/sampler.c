@@ -1,0 +1,211 @@
+#include "sampler.h"
+
+int samplers_add(struct samplers *samplers, struct sampler sampler, const struct ids *cpus,
+                 const struct ids *served, struct dramstat_error *error)
+{
+    bool is_added = true;
+
+    ARRAY_EACH (cpu, cpus)
+        if (!served || !served->count || ids_find(served, *cpu) >= 0)
+            is_added &= ids_add(&sampler.cpus, *cpu);
+    if (is_added && (!sampler.cpus.count || ARRAY_APPEND(samplers, sampler)))
+        return 0;
+    free(sampler.cpus.items);
+    return fail_memory(error);
+}
+
+void samplers_free(struct samplers *samplers)
+{
+    ARRAY_EACH (sampler, samplers) {
+        free(sampler->cpus.items);
+        free(sampler->ids.items);
+    }
+    free(samplers->items);
+    samplers->items = NULL;
+    samplers->count = samplers->capacity = 0;
+}
+
+int sampler_open(const struct dramstat_machine *machine, const struct sampler *sampler,
+                 struct perf_target target, int *leader, struct dramstat_error *error)
+{
+    struct perf_event_attr attr = sampler->attr;
+
+    *leader = NO_LEADER;
+    if (sampler->aux_config) {
+        struct perf_event_attr aux = {
+            .type = attr.type,
+            .config = sampler->aux_config,
+            .disabled = true,
+            .inherit = attr.inherit,
+            .enable_on_exec = attr.enable_on_exec,
+            .exclude_user = attr.exclude_user,
+            .exclude_kernel = attr.exclude_kernel,
+            .exclude_hv = attr.exclude_hv,
+        };
+
+        *leader = TRY(perf_open(machine, "mem-loads-aux", &aux, target, NO_LEADER, error));
+        attr.disabled = attr.enable_on_exec = false;
+    }
+    int fd = perf_open(machine, sampler->name, &attr, target, *leader, error);
+    if (fd < 0)
+        close_descriptor(leader);
+    return fd;
+}
+
+static int try_open(const struct dramstat_recorder_options *options, const struct sampler *sampler,
+                    struct dramstat_error *error)
+{
+    bool is_for_tasks = options->pid_count && !sampler->is_machine_wide;
+    struct perf_target target = {is_for_tasks ? 0 : ANY_TASK, sampler->cpus.items[0]};
+    AUTO_CLOSE int leader = NO_LEADER;
+    AUTO_CLOSE int fd = sampler_open(options->machine, sampler, target, &leader, error);
+
+    return MIN(fd, 0);
+}
+
+/* Asks for less, where a refusal allows for that. */
+static bool concede(const struct dramstat_recorder_options *options, struct sampler *sampler,
+                    int refusal)
+{
+    struct perf_event_attr *attr = &sampler->attr;
+    uint64_t config[CONFIG_WORDS] = {attr->config, attr->config1, attr->config2};
+
+    if (refusal == -EACCES && options->pid_count && !sampler->is_machine_wide &&
+        !attr->exclude_kernel && !attr->exclude_user) {
+        /* IBS itself cannot leave the kernel out. */
+        if (sampler->is_ibs && pmu_encode(options->machine, "ibs_op", "swfilt=1", config, NULL) < 0)
+            return false;
+        attr->config2 = config[2];
+        attr->exclude_kernel = true;
+        attr->exclude_hv = !sampler->is_ibs;
+        return true;
+    }
+    if (refusal == -EOPNOTSUPP && attr->precise_ip > 1) {
+        attr->precise_ip--;
+        return true;
+    }
+    /* Before Linux 6.2, IBS cannot follow a task. */
+    if (refusal == -EOPNOTSUPP && sampler->is_ibs && options->pid_count &&
+        !sampler->is_machine_wide) {
+        sampler->is_machine_wide = true;
+        attr->inherit = attr->enable_on_exec = false;
+        return true;
+    }
+    return false;
+}
+
+/* What all attrs start from, with the newer features that this kernel has. */
+static struct perf_event_attr common_attr(const struct dramstat_recorder_options *options)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .read_format = PERF_FORMAT_LOST, /* Linux 6.0 */
+        .build_id = true,                /* 5.12 */
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+
+    while (options->machine->info.is_live && attr.build_id) {
+        AUTO_CLOSE int fd = perf_open(options->machine, "a trial", &attr,
+                                      (struct perf_target){0, ANY_CPU}, NO_LEADER, NULL);
+
+        if (fd != -EOPNOTSUPP)
+            break;
+        attr.build_id = attr.read_format != 0;
+        attr.read_format = 0;
+    }
+    return attr;
+}
+
+static void complete(struct perf_event_attr *attr, const struct perf_event_attr *common,
+                     const struct dramstat_recorder_options *options)
+{
+    attr->size = sizeof *attr;
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+                         PERF_SAMPLE_CPU | PERF_SAMPLE_DATA_SRC |
+                         (options->call_chains ? PERF_SAMPLE_CALLCHAIN : 0);
+    attr->read_format = common->read_format;
+    attr->disabled = attr->sample_id_all = true;
+    attr->inherit = options->pid_count > 0;
+    attr->enable_on_exec = options->pid_count && options->from_exec;
+}
+
+static int settle(struct samplers *samplers, const struct perf_event_attr *common,
+                  const struct dramstat_recorder_options *options, struct dramstat_error *error)
+{
+    ARRAY_EACH (sampler, samplers) {
+        int result = 0;
+
+        complete(&sampler->attr, common, options);
+        while (options->machine->info.is_live && (result = try_open(options, sampler, error)) < 0)
+            if (!concede(options, sampler, result))
+                return result;
+    }
+    return 0;
+}
+
+static bool is_on_any(const struct ids *cpus, const struct ids *others)
+{
+    ARRAY_EACH (cpu, cpus)
+        if (ids_find(others, *cpu) >= 0)
+            return true;
+    return false;
+}
+
+static void make_tracker(struct perf_event_attr *attr, const struct perf_event_attr *common)
+{
+    attr->mmap = attr->mmap2 = attr->mmap_data = attr->comm = attr->comm_exec = attr->task = true;
+    attr->build_id = common->build_id;
+}
+
+/* A process may map a file on any CPU, sampled or not: on each, one event must tell of it. */
+static int add_tracking(struct samplers *samplers, const struct perf_event_attr *common,
+                        const struct dramstat_recorder_options *options,
+                        struct dramstat_error *error)
+{
+    AUTO_FREE struct ids tracked = {0}, rest = {0};
+    struct sampler dummy = {*common, "dummy:u", .min_latency = DRAMSTAT_NONE};
+    bool is_added = true;
+
+    ARRAY_EACH (sampler, samplers) {
+        if (sampler->is_machine_wide || is_on_any(&sampler->cpus, &tracked))
+            continue;
+        make_tracker(&sampler->attr, common);
+        ARRAY_EACH (cpu, &sampler->cpus)
+            is_added &= ids_add(&tracked, *cpu);
+    }
+    ARRAY_EACH (cpu, &options->machine->cpus)
+        if (ids_find(&tracked, cpu->id) < 0)
+            is_added &= ids_add(&rest, cpu->id);
+    dummy.attr.sample_period = 1;
+    dummy.attr.sample_type = samplers->items->attr.sample_type;
+    complete(&dummy.attr, common, options);
+    make_tracker(&dummy.attr, common);
+    TRY(is_added ? samplers_add(samplers, dummy, &rest, NULL, error) : fail_memory(error));
+    ARRAY_EACH (sampler, samplers)
+        sampler->attr.sample_type |= samplers->count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+    return 0;
+}
+
+int samplers_choose(struct samplers *samplers, const struct dramstat_recorder_options *options,
+                    struct dramstat_error *error)
+{
+    AUTO_FREE struct ids cpus = {0};
+    struct dramstat_error why = {0};
+
+    TRY(machine_select_cpus(options->machine, options->cpus, &cpus, error));
+    struct perf_event_attr common = common_attr(options);
+    if (options->event) {
+        TRY(samplers_named(samplers, options, &cpus, error));
+        TRY(settle(samplers, &common, options, error));
+    } else if (samplers_of_loads(samplers, options, &cpus, &why) < 0 ||
+               settle(samplers, &common, options, &why) < 0) {
+        samplers_free(samplers);
+        samplers->no_loads = why;
+        TRY(samplers_of_faults(samplers, options, &cpus, error));
+        TRY(settle(samplers, &common, options, error));
+    }
+    return add_tracking(samplers, &common, options, error);
+}

@@ -1,0 +1,45 @@
+/* What to sample: the choice of events, and their attrs. */
+#ifndef SAMPLER_H
+#define SAMPLER_H
+
+#include "sources/perf_open.h"
+
+struct sampler {
+    struct perf_event_attr attr;
+    char name[160];      /* in the recording, as perf would spell it */
+    struct ids cpus;     /* where it is opened */
+    uint64_t aux_config; /* of the event that must lead its group; 0 if none must */
+    int min_latency;
+    /* IBS picks operations of every kind, so the recorder keeps the slow loads itself. */
+    bool is_ibs;
+    bool is_machine_wide; /* though processes were asked for: the recorder keeps theirs */
+    ARRAY(uint64_t) ids;
+};
+
+struct samplers {
+    ARRAY_FIELDS(struct sampler);
+    const char *title;              /* NULL for events that the user named */
+    struct dramstat_error no_loads; /* why it is page faults; its code is 0 if it is not */
+};
+
+/* Tries them too, on a live machine, and leaves attrs that the kernel takes. */
+int samplers_choose(struct samplers *samplers, const struct dramstat_recorder_options *options,
+                    struct dramstat_error *error);
+void samplers_free(struct samplers *samplers);
+
+/* Opens it on one target. `*leader` gets its leader's descriptor, or NO_LEADER. */
+int sampler_open(const struct dramstat_machine *machine, const struct sampler *sampler,
+                 struct perf_target target, int *leader, struct dramstat_error *error);
+
+/* For samplers_choose(): each appends candidates, on the CPUs `cpus`. */
+int samplers_of_loads(struct samplers *samplers, const struct dramstat_recorder_options *options,
+                      const struct ids *cpus, struct dramstat_error *error);
+int samplers_of_faults(struct samplers *samplers, const struct dramstat_recorder_options *options,
+                       const struct ids *cpus, struct dramstat_error *error);
+int samplers_named(struct samplers *samplers, const struct dramstat_recorder_options *options,
+                   const struct ids *cpus, struct dramstat_error *error);
+/* Appends it, on those of `cpus` that its PMU serves (`served`; NULL or empty: all), if any. */
+int samplers_add(struct samplers *samplers, struct sampler sampler, const struct ids *cpus,
+                 const struct ids *served, struct dramstat_error *error);
+
+#endif

@@ -1,0 +1,207 @@
+#include "binaries.h"
+#include "error.h"
+#include <stdio.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+enum { MAX_COMPLAINTS = 5 };
+
+struct path_entry {
+    uint64_t path;
+    label_t build_id;
+    bool is_code;
+};
+
+struct opened_entry {
+    uint64_t path, build_id;
+    struct binary *binary;
+};
+
+void binaries_init(struct binaries *binaries, struct labels *labels)
+{
+    *binaries = (struct binaries){.labels = labels,
+                                  .paths = KEYMAP_OF(struct path_entry, 1),
+                                  .opened = KEYMAP_OF(struct opened_entry, 2)};
+}
+
+static void *check_memory(struct binaries *binaries, void *allocated)
+{
+    if (!allocated)
+        fail_memory(&binaries->failure);
+    return allocated;
+}
+
+void binaries_note(struct binaries *binaries, label_t path, label_t build_id, bool is_code)
+{
+    struct path_entry *entry = check_memory(binaries, keymap_get(&binaries->paths, KEY(path)));
+
+    if (entry) {
+        entry->build_id = build_id ?: entry->build_id;
+        entry->is_code |= is_code;
+    }
+}
+
+static void complain(struct binaries *binaries, const char *what, const char *why)
+{
+    char message[PATH_MAX + 128];
+
+    if (!binaries->options.log || ++binaries->complaints > MAX_COMPLAINTS + 1)
+        return;
+    snprintf(message, sizeof message, "no symbols for %s: %s", what, why);
+    binaries->options.log(binaries->options.log_context, DRAMSTAT_NOTICE,
+                          binaries->complaints > MAX_COMPLAINTS ? "more binaries have no symbols"
+                                                                : message);
+}
+
+static label_t id_label(struct binaries *binaries, struct build_id id)
+{
+    return label_of_build_id(binaries->labels, id.bytes, id.size);
+}
+
+/* NULL if it is the file that was recorded. */
+static const char *doubt_about(struct binaries *binaries, const struct elf_file *file,
+                               label_t build_id)
+{
+    if (build_id)
+        return id_label(binaries, elf_file_build_id(file)) == build_id
+                   ? NULL
+                   : "it has been rebuilt or replaced since the recording (its build id differs)";
+    if (binaries->is_from_elsewhere && !*binaries->options.root)
+        return "it was recorded on another host, without a build id";
+    if (file->changed_ns > binaries->recorded_ns && !*binaries->options.root)
+        return "it has changed since the recording";
+    return NULL;
+}
+
+/* Only on this machine: dramstat asks no debuginfod server. */
+static void open_debug_file(struct binaries *binaries, struct binary *binary, const char *path)
+{
+    const char *root = binaries->options.root, *link = elf_file_debug_link(&binary->file);
+    struct build_id id = elf_file_build_id(&binary->file);
+    int folder_length = (int)(strrchr(path, '/') - path);
+    char digits[2 * BUILD_ID_SIZE + 1] = "";
+    const struct {
+        const char *before, *after;
+    } places[] = {{"", ""}, {"", "/.debug"}, {DEBUG_FOLDER, ""}};
+
+    for (int i = 0; i < id.size; i++)
+        sprintf(digits + 2 * i, "%02x", id.bytes[i]);
+    if (id.size &&
+        elf_file_open(&binary->debug, &binaries->libelf,
+                      "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, digits, digits + 2) == 0)
+        return;
+    TABLE_EACH (place, places) {
+        if (link &&
+            elf_file_open(&binary->debug, &binaries->libelf, "%s%s%.*s%s/%s", root, place->before,
+                          folder_length, path, place->after, link) == 0 &&
+            id_label(binaries, elf_file_build_id(&binary->debug)) == id_label(binaries, id) &&
+            elf_file_section(&binary->debug, ".symtab"))
+            return;
+        elf_file_close(&binary->debug);
+    }
+}
+
+static int load(struct binaries *binaries, struct binary *binary, const char *path,
+                label_t build_id)
+{
+    if (!binaries->libelf.elf_getshdrstrndx)
+        TRY(libelf_load(&binaries->libelf, &binaries->failure));
+    int result =
+        elf_file_open(&binary->file, &binaries->libelf, "%s%s", binaries->options.root, path);
+    const char *doubt =
+        result < 0 ? strerror(-result) : doubt_about(binaries, &binary->file, build_id);
+    if (doubt) {
+        complain(binaries, path, doubt);
+        return 0;
+    }
+    if (!elf_file_section(&binary->file, ".debug_info"))
+        open_debug_file(binaries, binary, path);
+    const struct elf_file *source =
+        elf_file_section(&binary->debug, ".symtab") ? &binary->debug : &binary->file;
+    Elf_Scn *table = elf_file_section(source, ".symtab") ?: elf_file_section(source, ".dynsym");
+    if (!elf_file_segments(&binary->file, &binary->segments) ||
+        !elf_file_symbols(source, table, &binary->symbols))
+        return fail_memory(&binaries->failure);
+    symbols_seal(&binary->symbols);
+    return 0;
+}
+
+struct binary *binaries_get(struct binaries *binaries, label_t path, label_t build_id)
+{
+    const struct path_entry *known = keymap_find(&binaries->paths, KEY(path));
+    const char *text = label_text(binaries->labels, path);
+
+    if (!known || !known->is_code || *text != '/')
+        return NULL;
+    /* The kernel gives an id only if the file's first page happens to be in memory. */
+    build_id = build_id ?: known->build_id;
+    struct opened_entry *entry =
+        check_memory(binaries, keymap_get(&binaries->opened, KEY(path, build_id)));
+    if (!entry)
+        return NULL;
+    if (!entry->binary &&
+        (entry->binary = check_memory(binaries, calloc(1, sizeof(struct binary)))))
+        load(binaries, entry->binary, text, build_id);
+    return entry->binary && entry->binary->segments.count ? entry->binary : NULL;
+}
+
+label_t binaries_line(struct binaries *binaries, struct binary *binary, uint64_t address)
+{
+    if (!binary->has_sought_lines)
+        lines_open(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file,
+                   &binaries->failure);
+    binary->has_sought_lines = true;
+    return lines_find(binary->lines, address, binaries->labels);
+}
+
+static const char *read_kernel(struct binaries *binaries)
+{
+    const char *root = binaries->options.root;
+    label_t path = label_format(binaries->labels, KERNEL_MAPPING);
+    const struct path_entry *known = keymap_find(&binaries->paths, KEY(path));
+    label_t recorded_id = known ? known->build_id : NO_LABEL;
+
+    if (!binaries->kernel.anchor_address)
+        return "the recording does not say where it was loaded";
+    if (recorded_id && recorded_id != id_label(binaries, kernel_build_id(root)))
+        return "another one is running now";
+    uint64_t now = kernel_address_of(root, label_text(binaries->labels, binaries->kernel.anchor));
+    if (!now)
+        return "/proc/kallsyms hides its addresses from this user";
+    binaries->kernel.shift = binaries->kernel.anchor_address - now;
+    if (!recorded_id && (binaries->kernel.shift || binaries->is_from_elsewhere))
+        return "it may not be the one that is running now";
+    /* After a reboot the kernel has moved as a whole, and its modules each on their own. */
+    if (!kernel_symbols_read(&binaries->kernel.table, root, !binaries->kernel.shift))
+        fail_memory(&binaries->failure);
+    return NULL;
+}
+
+const struct symbols *binaries_kernel(struct binaries *binaries)
+{
+    const char *doubt = binaries->kernel.is_read ? NULL : read_kernel(binaries);
+
+    binaries->kernel.is_read = true;
+    if (doubt)
+        complain(binaries, "the kernel", doubt);
+    return &binaries->kernel.table.symbols;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->opened.count; i++) {
+        struct binary *binary = ((struct opened_entry *)keymap_at(&binaries->opened, i))->binary;
+
+        if (!binary)
+            continue;
+        lines_close(binary->lines);
+        elf_file_close(&binary->debug);
+        elf_file_close(&binary->file);
+        free(binary->segments.items);
+        free(binary->symbols.items);
+        free(binary);
+    }
+    keymap_free(&binaries->opened);
+    keymap_free(&binaries->paths);
+    kernel_symbols_free(&binaries->kernel.table);
+}

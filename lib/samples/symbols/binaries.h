@@ -1,0 +1,47 @@
+/* The programs, libraries and kernel that a recording names. Each is read when first needed, and
+ * only if it is still the one that was recorded. */
+#ifndef BINARIES_H
+#define BINARIES_H
+
+#include "kernel.h"
+#include "lines.h"
+
+struct binary {
+    struct elf_file file, debug;
+    struct segments segments; /* none if it cannot be used */
+    struct symbols symbols;
+    struct lines *lines;
+    bool has_sought_lines;
+};
+
+struct binaries {
+    struct labels *labels;
+    struct dramstat_recording_options options; /* `root` is not NULL */
+    /* What a binary without a build id is judged by. */
+    int64_t recorded_ns;
+    bool is_from_elsewhere;
+
+    struct keymap paths, opened;
+    struct libelf libelf;
+    unsigned complaints;
+    struct dramstat_error failure; /* its code is 0 while all is well */
+
+    struct {
+        label_t anchor; /* a symbol, and where it was */
+        uint64_t anchor_address, shift;
+        bool is_read;
+        struct kernel_symbols table;
+    } kernel;
+};
+
+void binaries_init(struct binaries *binaries, struct labels *labels);
+/* What the recording says of a path. The kernel's is KERNEL_MAPPING. */
+void binaries_note(struct binaries *binaries, label_t path, label_t build_id, bool is_code);
+/* NULL if it is no program or library, or cannot be used. */
+struct binary *binaries_get(struct binaries *binaries, label_t path, label_t build_id);
+label_t binaries_line(struct binaries *binaries, struct binary *binary, uint64_t address);
+/* Add `binaries->kernel.shift` to their addresses for those of the recording. */
+const struct symbols *binaries_kernel(struct binaries *binaries);
+void binaries_free(struct binaries *binaries);
+
+#endif
