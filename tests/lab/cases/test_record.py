@@ -1,0 +1,163 @@
+"""`labload loads` has four sites, each with a known share, level, latency and object."""
+
+import re
+
+import pytest
+
+from support.servers import SERVERS, on
+
+RECORD = "rm -f dramstat.data*; dramstat record -c 1008"
+LOADS = "labload loads 1"
+SITES = {
+    "scan_table": (40, "L3", 50, "hot_table"),
+    "walk_list": (30, "dram", 200, r"\[anon 1M at 0x\w+\]"),
+    "probe_remote": (20, "remote_dram", 350, r"\[anon 1M at 0x\w+\]"),
+    "bump_shared": (10, "peer", 100, "shared_counter"),
+}
+NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+
+
+def report(lab, keys="function,level,data"):
+    return lab.run(f"dramstat report -f json --by {keys}").readings
+
+
+def assert_known_shares(lab, runs=1):
+    rows = report(lab)
+    total = sum(row["samples"] for row in rows)
+    assert total == pytest.approx(runs * 1e6 / 1008, rel=0.02)
+    for function, (share, level, cycles, data) in SITES.items():
+        if lab.machine == "milan" and level == "peer":
+            level = "L3"  # Zen 3 does not say that a line was modified.
+        own = [row for row in rows if row["function"] == function]
+        assert 1 <= len(own) <= runs
+        assert 100 * sum(row["samples"] for row in own) / total == pytest.approx(share, abs=2)
+        for row in own:
+            assert (row["level"], row["mean"], row["p50"], row["p99"]) == (level, *[cycles] * 3)
+            assert row["cycles"] == cycles * row["samples"]
+            assert re.fullmatch(data, row["data"])
+    assert {row["function"] for row in rows} == set(SITES)
+    assert len({row["data"] for row in rows}) >= 4
+    return rows
+
+
+def perf_counts(lab, command):
+    lines = lab.run(f"{command} -i dramstat.data --stdio -q --sort sym").out
+    return {name: int(n) for n, name in re.findall(r"(\d+) +\[\.\] (\w+)", lines)}
+
+
+OTHERS = ["hsx", "emr", "srf", "milan", "turin", "cfl"]
+OLD_KERNEL = [f"{name} --kernel 6.1" for name in ("jkt", "clx", "genoa", "milan")]
+
+
+@on(*SERVERS, "spr --kernel 6.1", long=OTHERS + OLD_KERNEL)
+def test_known_shares_by_function_level_and_data(lab):
+    said = lab.run(f"{RECORD} -- {LOADS}").err
+    rows = assert_known_shares(lab)
+    assert f"{sum(row['samples'] for row in rows)} samples" in said.replace(",", "")
+    assert [row["function"] for row in rows][:3] == ["probe_remote", "walk_list", "scan_table"]
+    counts = {row["function"]: row["samples"] for row in rows}
+    assert perf_counts(lab, "perf report -n") == counts
+
+
+@on("spr", long=["genoa", "jkt"])
+def test_perf_mem_and_dramstat_read_each_others_files(lab):
+    lab.run(f"{RECORD} -- {LOADS}")
+    counts = {row["function"]: row["samples"] for row in report(lab)}
+    assert perf_counts(lab, "perf mem report") == counts
+    lab.run(f"rm dramstat.data; perf mem -t load record -c 1008 -o dramstat.data -- {LOADS}")
+    assert_known_shares(lab)
+
+
+@on("adl")
+def test_both_core_types_of_a_hybrid(lab):
+    lab.run(f"{RECORD} -- sh -c 'taskset -c 0 {LOADS}; taskset -c 1 {LOADS}'")
+    assert_known_shares(lab, runs=2)
+    assert {(row["cpu"], row["event"]) for row in report(lab, "cpu,event")} == {
+        (0, "cpu_core/mem-loads,ldlat=30/"),
+        (1, "cpu_atom/mem-loads,ldlat=30/"),
+    }
+
+
+@on("jkt")
+def test_a_libpfm_name_just_works(lab):
+    lab.run(f"{RECORD} -e snb::MEM_TRANS_RETIRED:LATENCY_ABOVE_THRESHOLD -- {LOADS}")
+    assert_known_shares(lab)
+
+
+@on("spr")
+def test_a_named_threshold_is_precise_and_behind_its_leader(lab):
+    for name in (
+        "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_32",
+        "'{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=32/}:P'",
+    ):
+        trace = lab.run(f"{RECORD} -v -e {name} -- true").err
+        leader = re.findall(r"config=0x8203.* = (\d+)", trace)[-1]
+        assert re.search(rf"config=0x1cd, config1=0x20,.*precise_ip=2.*group_fd={leader},", trace)
+        assert "config=0x8203, sample_period" not in trace
+
+
+@on("clx", "genoa")
+def test_the_threshold_hides_faster_loads_and_the_report_says_so(lab):
+    lab.run(f"{RECORD} --min-latency 100 -- labload loads 0.2")
+    assert {row["function"] for row in report(lab)} == {"walk_list", "probe_remote"}
+    assert "threshold of 100 hides faster loads" in lab.run("dramstat report").out
+
+
+@on("clx")
+def test_the_screen_the_lines_and_the_contended_line(lab):
+    lab.run(f"{RECORD} -g -- {LOADS}")
+    screen = lab.run("dramstat report").out
+    assert max(map(len, screen.splitlines())) <= 80
+    assert re.search(r"^remote_dram +\d+ +(19|20)\.\d% +4[34]\.\d% +350 +350$", screen, re.M)
+    assert "p50 200, p90 350" in screen or "p50 100, p90 350" in screen
+    assert all(re.search(r"labload\.c:\d+$", row["line"]) for row in report(lab, "line"))
+    contended = lab.run("dramstat report --by cacheline").out
+    assert "shown: 1 of" in contended and "shared_counter" in contended
+    folded = lab.run("dramstat report -f folded").out
+    assert re.match(r"labload;.*probe_remote \d+\n", folded)
+
+
+@on("genoa", long=["spr", "genoa --kernel 6.1"])
+def test_attaching_takes_that_process_and_its_children_alone(lab):
+    lab.run(f"""
+        rm -f dramstat.data* go; mkfifo go
+        (read < go; taskset -c 0 {LOADS}; true) & target=$!
+        dramstat record -c 1008 -p $target & recorder=$!
+        settle dramstat.data
+        taskset -c 1 labload loads 0.2; echo > go; wait $recorder; status=$?; rm go; exit $status
+    """)
+    assert_known_shares(lab)
+
+
+@on("spr", long=["genoa"])
+def test_some_cpus_of_the_whole_machine(lab):
+    lab.run(f"{RECORD} -C 2 -- sh -c 'taskset -c 1 labload loads 0.2; taskset -c 2 {LOADS}'")
+    assert_known_shares(lab)
+    assert [row["cpu"] for row in report(lab, "cpu")] == [2]
+
+
+@on("spr", "genoa")
+def test_without_privileges(lab):
+    as_nobody = f"{NOBODY} /tmp/mine/dramstat record -c 1008 -o mine/data -- mine/{LOADS}"
+    lab.run("mkdir -m 777 mine; cp $(which dramstat labload) mine; rm -f dramstat.data")
+    assert "perf_event_paranoid is 3" in lab.run(as_nobody, status=1).err
+    said = lab.run(f"""
+        sysctl -q kernel.perf_event_paranoid=2; {as_nobody}; sysctl -q kernel.perf_event_paranoid=3
+        mv mine/data dramstat.data
+    """).err
+    assert "user mode only" in said
+    if lab.machine == "genoa":
+        assert "perf_event_paranoid is 2" in said and "page faults instead" in said
+    else:
+        assert_known_shares(lab)
+    lab.run("rm -r mine")
+
+
+@on("cloud", "spr", "genoa")
+def test_doctor_names_the_sampler_or_its_absence(lab):
+    (row,) = lab.run("dramstat doctor -f json").rows(source="sampling")
+    assert row["works"] == (lab.machine != "cloud")
+    assert ("IBS" if lab.machine == "genoa" else "PEBS") in row["detail"]
+    if lab.machine == "cloud":
+        assert "guest" in row["detail"] and "page faults" in row["detail"]
+        assert "page faults instead" in lab.run(f"{RECORD} -- true").err
