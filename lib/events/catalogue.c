@@ -21,6 +21,7 @@ void catalogue_free(struct catalogue *catalogue)
 {
     ARRAY_EACH (layout, &catalogue->layouts) {
         free((*layout)->formats.items);
+        free((*layout)->entries.items);
         free(*layout);
     }
     ARRAY_EACH (entry, &catalogue->folder_entries)

@@ -32,6 +32,10 @@ struct entry {
     char parameters[64];     /* the terms that an alias leaves to the user */
 };
 
+struct entries {
+    ARRAY_FIELDS(struct entry);
+};
+
 struct catalogue {
     const struct dramstat_machine *machine;
     const struct generation *generation;
@@ -41,7 +45,7 @@ struct catalogue {
     bool has_listed_pmus, has_read_folder;
     struct names pmus;
     ARRAY(struct layout *) layouts;
-    ARRAY(struct entry) folder_entries;
+    struct entries folder_entries;
 };
 
 /* `generation` is NULL for the machine's. */

@@ -5,11 +5,6 @@
 enum fit { EXACT, OTHER_THRESHOLD, MORE_QUALIFIERS, NO_FIT };
 enum { PREFERENCES = 8 };
 
-struct decoder {
-    const struct parsed *parsed;
-    struct decoding *decoding;
-};
-
 static enum fit fit_of(const struct parsed *parsed, const struct entry *entry)
 {
     const struct layout *layout = parsed->layout;
@@ -45,15 +40,14 @@ static void keep_nearer(struct named *kept, const struct entry *entry, unsigned 
         kept->entry.description = entry->description;
 }
 
-static int consider(struct search *search, const struct entry *entry)
+static void consider(const struct parsed *parsed, const struct entry *entry,
+                     struct decoding *decoding)
 {
-    const struct decoder *decoder = search->context;
-    struct decoding *decoding = decoder->decoding;
-    enum fit fit = fit_of(decoder->parsed, entry);
+    enum fit fit = fit_of(parsed, entry);
 
     if (fit == NO_FIT)
-        return 0;
-    unsigned distance = fit * PREFERENCES + preference_of(decoder->parsed, entry);
+        return;
+    unsigned distance = fit * PREFERENCES + preference_of(parsed, entry);
 
     keep_nearer(&decoding->best, entry, distance);
     if (entry->origin == FROM_LIBPFM)
@@ -63,7 +57,6 @@ static int consider(struct search *search, const struct entry *entry)
     if (fit == EXACT && !has_word(decoding->synonyms, entry->name) &&
         strlen(decoding->synonyms) + strlen(entry->name) + 1 < sizeof decoding->synonyms)
         append(decoding->synonyms, sizeof decoding->synonyms, "%s ", entry->name);
-    return 0;
 }
 
 static void drop_synonym(struct decoding *decoding, const char *name)
@@ -87,15 +80,10 @@ int decode(struct catalogue *catalogue, const struct parsed *parsed, struct deco
         decoding->best.entry = *typed;
         return 0;
     }
-    struct search search = {
-        .origins = FROM_TABLE | FROM_FOLDER | FROM_ALIAS |
-                   (layout->is_core || after_prefix(layout->pmu, "uncore_") ? FROM_LIBPFM : 0),
-        .pmu = layout->pmu,
-        .visit = consider,
-        .context = &(struct decoder){parsed, decoding},
-        .error = error,
-    };
-    TRY(catalogue_search(catalogue, &search));
+    TRY(layout_entries(catalogue, layout, error));
+    ARRAY_EACH (entry, &layout->entries)
+        if ((uint8_t)entry->config[0] == (uint8_t)parsed->event.config[0])
+            consider(parsed, entry, decoding);
     /* Several of libpfm's masks together have no entry of their own. */
     if (typed->origin == FROM_LIBPFM && strchr(typed->name, '.') != strrchr(typed->name, '.') &&
         fit_of(parsed, typed) != NO_FIT)

@@ -208,6 +208,28 @@ int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3
     return count;
 }
 
+static int collect(struct search *search, const struct entry *entry)
+{
+    struct entries *entries = search->context;
+
+    return ARRAY_APPEND(entries, *entry) ? 0 : fail_memory(search->error);
+}
+
+int layout_entries(struct catalogue *catalogue, const struct layout *layout,
+                   struct dramstat_error *error)
+{
+    bool libpfm_may_have_it = layout->is_core || after_prefix(layout->pmu, "uncore_");
+    struct search search = {
+        .origins = FROM_TABLE | FROM_FOLDER | FROM_ALIAS | (libpfm_may_have_it ? FROM_LIBPFM : 0),
+        .pmu = layout->pmu,
+        .visit = collect,
+        .context = (struct entries *)&layout->entries,
+        .error = error,
+    };
+
+    return layout->entries.count ? 0 : catalogue_search(catalogue, &search);
+}
+
 bool is_controller(const struct layout *layout)
 {
     return layout && layout->unit && layout->unit->kind == CONTROLLER_BOX;

@@ -16,6 +16,7 @@ struct layout {
     const struct pmu_table *unit; /* or NULL */
     bool is_core, is_uncore;
     ARRAY(struct term_format) formats;
+    struct entries entries; /* all of its events; empty until they are asked for */
 };
 
 /* Takes "imc", "uncore_imc_0", "uncore_imc*" and so on. NULL in `*layout` if there is no such PMU.
@@ -31,6 +32,10 @@ const struct names *catalogue_pmus(struct catalogue *catalogue);
 /* "uncore_imc_*" for "uncore_imc_3"; a name without a number stays as it is. */
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
 bool pmus_overlap(const char *a, const char *b);
+
+/* Fills in `entries`. */
+int layout_entries(struct catalogue *catalogue, const struct layout *layout,
+                   struct dramstat_error *error);
 
 /* These take NULL. */
 bool is_controller(const struct layout *layout);

@@ -142,23 +142,24 @@ static int encode(const struct table *table, const char *spelling, struct entry 
 }
 
 /* libpfm has one table for generations that differ, and some masks that are plainly wrong. The
- * vendor's list of a controller's events is whole, so each bit must be in one of those. */
+ * vendor's list of a controller's events is whole: a name in it must have its code, and any
+ * other only bits that it has for that event. */
 static bool cpu_lacks(struct catalogue *catalogue, const struct entry *entry)
 {
     const struct layout *layout;
     uint64_t config = entry->config[0], listed_bits = 0;
-    bool has_event = false;
 
-    if (layout_find(catalogue, entry->pmu, &layout, NULL) < 0 || !is_controller(layout) ||
-        config == FIXED_COUNTER)
+    if (layout_find(catalogue, entry->pmu, &layout, NULL) < 0 || !is_controller(layout))
         return false;
+    config &= ~qualifier_bits(layout);
     TABLE_EACH (list, layout->unit->names)
-        for (const struct named_event *known = *list; known && *known->name; known++)
-            if ((uint8_t)known->config == (uint8_t)config) {
-                has_event = true;
+        for (const struct named_event *known = *list; known && *known->name; known++) {
+            if (same_name(known->name, entry->name))
+                return known->config != config;
+            if ((uint8_t)known->config == (uint8_t)config)
                 listed_bits |= known->config;
-            }
-    return !has_event || config & ~listed_bits & ~qualifier_bits(layout);
+        }
+    return config != FIXED_COUNTER && config & ~listed_bits;
 }
 
 static int offer(struct catalogue *catalogue, const struct table *table, struct search *search,

@@ -96,8 +96,9 @@ static int find_base(struct catalogue *catalogue, const struct layout *layout, c
         layout->is_core && generic_find(name, &generic) && same_word(generic.pmu, "cpu");
     struct matches matches;
 
-    if (is_generic &&
-        TRY(catalogue_find(catalogue, FROM_ALIAS, layout->pmu, generic.name, &matches, error))) {
+    /* The kernel's alias comes first: its `clockticks` is not always Intel's. */
+    if (TRY(catalogue_find(catalogue, FROM_ALIAS, layout->pmu, is_generic ? generic.name : name,
+                           &matches, error))) {
         parse_add(parse, layout, matches.entries);
         return 0;
     }

@@ -43,6 +43,7 @@ const struct pmu_table icl_core = {INTEL_CORE("cpu", BIG_CORE, 0x1cd), .aliases 
     INTEL_CORE(name, BIG_CORE, 0x1cd), .aliases = spr_aliases, .names = {big_names}
 const struct pmu_table spr_core = {GOLDEN_COVE("cpu"), .load_leader = 0x8203};
 const struct pmu_table gnr_core = {GOLDEN_COVE("cpu")};
+const struct pmu_table mtl_big_core = {GOLDEN_COVE("cpu_core")};
 const struct pmu_table adl_big_core = {GOLDEN_COVE("cpu_core"), .load_leader = 0x8203};
 
 #define SMALL_CORE(name)                                                                           \

@@ -157,7 +157,7 @@ const struct generation mtl_generation = {
     .name = "mtl",
     .title = "Meteor Lake",
     .models = {INTEL_MODEL(0xaa), INTEL_MODEL(0xac)},
-    INTEL_CLIENT(&tgl_controller, &tgl_imc, &adl_big_core, &small_core),
+    INTEL_CLIENT(&tgl_controller, &tgl_imc, &mtl_big_core, &small_core),
 };
 
 /* No CPU is this one: it lets --cpu explain the controller aliases of any of the above. */

@@ -84,7 +84,7 @@ extern const struct controller ivt_controller, skx_controller, spr_controller, g
     zen2_fabric_controller, zen4_fabric_controller, umc_controller;
 extern const struct named_event jkt_aliases[], hsx_aliases[], gnr_aliases[];
 extern const struct pmu_table nhm_core, snb_core, hsw_core, icl_core, spr_core, gnr_core, srf_core,
-    adl_big_core, small_core, zen_core, zen_ibs, zen_l3, zen2_l3;
+    adl_big_core, mtl_big_core, small_core, zen_core, zen_ibs, zen_l3, zen2_l3;
 extern const struct pmu_table skx_cha, skx_boxes, spr_imc, spr_hbm, zen2_df, zen4_umc;
 
 #endif

@@ -1,0 +1,178 @@
+"""`list` and the tables behind it, against libpfm and the vendors' own files."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from support.events import encoding, explain, listed, outside, refusal, unpacked
+from support.native import TOP, dramstat, run
+
+SERVERS = "JKT IVT HSX BDX SKX CLX ICX SPR EMR GNR SRF".split()
+
+ASK_LIBPFM = """
+import ctypes, json, sys
+libpfm = ctypes.CDLL("libpfm.so.4")
+libpfm.pfm_initialize()
+def encode(text):
+    codes, count = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_int()
+    both_modes, places = 9, (ctypes.byref(codes), ctypes.byref(count))
+    failed = libpfm.pfm_get_event_encoding(text.encode(), both_modes, None, None, *places)
+    return None if failed else codes[: count.value]
+print(json.dumps([encode(text) for text in sys.argv[1:]]))
+"""
+
+
+def libpfm_codes(names):
+    environment = {**os.environ, "LIBPFM_ENCODE_INACTIVE": "1"}
+    return json.loads(run(sys.executable, "-c", ASK_LIBPFM, *names, env=environment).out)
+
+
+def perfmon():
+    return unpacked(outside("events/intel-perfmon.tar.xz"))
+
+
+def pmu_events():
+    return unpacked(outside("events/linux-pmu-events.tar.xz"))
+
+
+def intel_events(cpu, kind):
+    files = (perfmon() / cpu).glob(f"events/*{kind}*.json")
+    return [event for path in files for event in json.loads(path.read_text())["Events"]]
+
+
+def libpfm_differs(cpu, name):
+    """Where libpfm 4.13 and Intel disagree, and Intel's code is used."""
+    if name.endswith(("RD_RMM", "RD_WMM")):
+        return cpu in ("ivt", "hsx")
+    banks = ("BANK12", "BANK13", "BANK14", "BANK15", "BANKG1", "BANKG2", "BANKG3")
+    return cpu == "hsx" and (name.endswith(banks) or name == "UNC_M_CLOCKTICKS")
+
+
+@pytest.mark.parametrize(
+    ("cpu", "stem"), dict(jkt="snbep", ivt="ivbep", hsx="hswep", bdx="bdx", clx="skx").items()
+)
+def test_controller_tables_agree_with_libpfm(cpu, stem):
+    ours = [e for e in listed("--cpu", cpu, "imc") if not libpfm_differs(cpu, e["name"])]
+    theirs = libpfm_codes(f"{stem}_unc_imc0::{event['name']}" for event in ours)
+    both = [(e["name"], e["config"], hex(c[0])) for e, c in zip(ours, theirs, strict=True) if c]
+    assert len(both) > 0.8 * len(ours)
+    assert [row for row in both if row[1] != row[2]] == []
+
+
+@pytest.mark.parametrize(("cpu", "prefix"), [("snb", "snb"), ("zen4", "amd64_fam19h_zen4")])
+def test_core_registers_agree_with_libpfm(cpu, prefix):
+    names = [e["name"] for e in listed("--cpu", cpu, "cpu") if e["origin"] == "libpfm"][::7]
+    spelt = [f"{prefix}::{name.replace('.', ':')}" for name in names]
+    ours = [(int(e["register"], 16), int(e["config1"], 16)) for e in explain(*spelt)]
+    assert len(ours) > 30
+    assert ours == [(*codes, 0)[:2] for codes in libpfm_codes(spelt)]
+
+
+@pytest.mark.parametrize("cpu", SERVERS)
+def test_controller_tables_agree_with_intel(cpu):
+    expected = {
+        e["EventName"]: (
+            0xFF if e["Counter"] == "FIXED" else int(e["EventCode"], 16) | int(e["UMask"], 16) << 8
+        )
+        for e in intel_events(cpu, "uncore")
+        if e["Unit"].lower() == "imc" and e.get("CounterType") != "FREERUN"
+    }
+    expected |= {
+        "JKT": {"UNC_M_CLOCKTICKS": 0xFF},
+        "CLX": {"UNC_M_DRAM_REFRESH.PANIC": 0x205, "UNC_M_DRAM_REFRESH.HIGH": 0x405},
+    }.get(cpu, {})
+    ours = [event for event in listed("--cpu", cpu, "imc") if event["origin"] == "table"]
+    assert {e["name"]: int(e["config"], 16) for e in ours} == expected
+
+
+@pytest.mark.parametrize("zen", "2345")
+def test_controller_tables_agree_with_amd(zen):
+    terms = {"EventCode": "event", "UMask": "umask", "RdWrMask": "rdwrmask"}
+    pmus = {"DFPMC": "amd_df", "UMCPMC": "amd_umc"}
+    events = [
+        event
+        for path in (pmu_events() / f"x86/amdzen{zen}").glob("*.json")
+        for event in json.loads(path.read_text())
+        if event.get("Unit") in pmus and "EventName" in event
+    ]
+    by_terms = [
+        f"{pmus[e['Unit']]}/{','.join(f'{t}={e[key]}' for key, t in terms.items() if key in e)}/"
+        for e in events
+    ]
+    names = [event["EventName"] for event in events]
+    assert [e["name"] for e in explain("--cpu", f"zen{zen}", *by_terms)] == names
+
+
+def test_the_script_writes_the_tables_that_are_committed(tmp_path):
+    names = "lib/events/tables/names"
+    (tmp_path / names).mkdir(parents=True)
+    run("cp", "-r", TOP / "scripts", tmp_path)
+    run(sys.executable, tmp_path / "scripts/event_names.py", perfmon(), pmu_events())
+    run("diff", "-r", TOP / names, tmp_path / names)
+
+
+@pytest.mark.parametrize("cpu", ["IVT", "CLX", "SPR"])
+def test_a_folder_gives_all_of_intels_names(cpu):
+    names = {event["name"] for event in listed("--cpu", cpu, "--events", perfmon())}
+    countable = (e for e in intel_events(cpu, "core") if e.get("CounterType") != "FREERUN")
+    assert {event["EventName"] for event in countable} - names == set()
+
+
+@pytest.mark.parametrize(
+    ("cpu", "name", "expected"),
+    [
+        ("gnr", "OCR.READS_TO_CORE.DRAM", [("cpu", 0x12A, 0x73C004477)]),
+        ("gnr", "cycle_activity.stalls_total", [("cpu", 0x40004A3, 0)]),
+        ("gnr", "INST_RETIRED.ANY", [("cpu", 0xC0, 0)]),
+        ("spr", "UNC_CHA_TOR_INSERTS.IA_MISS", [("uncore_cha_*", 0xC001FE00000135, 0)]),
+        ("spr", "UNC_IIO_DATA_REQ_OF_CPU.MEM_WRITE.PART0", [("uncore_iio_*", 0x7001000000183, 0)]),
+        ("jkt", "UNC_C_LLC_LOOKUP.WRITE", [("uncore_cbox_*", 0x534, 0x7C0000)]),
+        ("adl", "LONGEST_LAT_CACHE.MISS", [("cpu_atom", 0x412E, 0), ("cpu_core", 0x412E, 0)]),
+        ("zen5", "ls_any_fills_from_sys.dram_io_all", [("cpu", 0x4844, 0)]),
+        ("zen4", "de_no_dispatch_per_slot.backend_stalls", [("cpu", 0x100001EA0, 0)]),
+    ],
+)
+def test_names_from_a_folder(cpu, name, expected):
+    folder = pmu_events() if cpu.startswith("zen") else perfmon()
+    events = explain("--cpu", cpu, "--events", folder, name)
+    assert sorted(map(encoding, events)) == expected
+    assert all(event["origin"] == "folder" and event["description"] for event in events)
+
+
+def test_the_folder_of_another_cpu_is_refused():
+    name = "OCR.READS_TO_CORE.DRAM"
+    words = refusal("--cpu", "icx", "--events", perfmon() / "SPR/events", name)
+    assert "no JSON table of events for Ice Lake-SP" in words
+
+
+def test_a_folder_of_ones_own(tmp_path):
+    table = tmp_path / "mine.json"
+    event = {"EventName": "mine", "EventCode": "0x7", "UMask": 2, "Unit": "iMC"}
+    wide = {**event, "EventName": "wide", "UMask": "0x100"}
+    table.write_text(json.dumps([{**event, "BriefDescription": "a\x1b[2Jb"}, wide, 3, {}]))
+    options = ("--cpu", "icx", "--events", tmp_path)
+    assert [encoding(e) for e in explain(*options, "MINE")] == [("uncore_imc_*", 0x207, 0)]
+    assert "a?[2Jb" in dramstat("list", *options, "mine").out
+    assert "no such event" in refusal(*options, "wide")
+    table.write_text("[\n{,}]")
+    assert f"{table}:2: " in refusal(*options, "mine")
+    assert "No such file" in refusal("--events", tmp_path / "absent", "cs")
+
+
+def test_list_takes_parts_patterns_and_pmus():
+    def names(pattern):
+        return [event["name"] for event in listed("--cpu", "zen4", pattern)]
+
+    assert names("CAS_CMD") == ["umc_cas_cmd.all", "umc_cas_cmd.rd", "umc_cas_cmd.wr"]
+    assert names("umc_*c*cmd:wr") == ["umc_act_cmd.wr", "umc_cas_cmd.wr", "umc_pchg_cmd.wr"]
+    assert len(names("amd_umc")) == 13
+    assert "umc_cas_cmd.rd" in dramstat("list", "--cpu", "zen4", "umc_cas_cnd.rd", status=1).err
+
+
+@pytest.mark.parametrize("cpu", ["clx", "gnr"])
+def test_list_starts_with_the_controllers_and_fits(cpu):
+    lines = dramstat("list", "--cpu", cpu).out.splitlines()
+    assert lines[0] == "uncore_imc_*" and "software" in lines
+    assert [line for line in lines if len(line) > 80] == []
