@@ -39,12 +39,12 @@ const struct pmu_table hsw_core = {INTEL_CORE("cpu", ANY_THREAD BIG_CORE, 0x1cd)
 const struct pmu_table icl_core = {INTEL_CORE("cpu", BIG_CORE, 0x1cd), .aliases = hsw_aliases,
                                    .names = {big_names}};
 
-#define GOLDEN_COVE(name)                                                                          \
-    INTEL_CORE(name, BIG_CORE, 0x1cd), .aliases = spr_aliases, .names = {big_names}
-const struct pmu_table spr_core = {GOLDEN_COVE("cpu"), .load_leader = 0x8203};
-const struct pmu_table gnr_core = {GOLDEN_COVE("cpu")};
-const struct pmu_table mtl_big_core = {GOLDEN_COVE("cpu_core")};
-const struct pmu_table adl_big_core = {GOLDEN_COVE("cpu_core"), .load_leader = 0x8203};
+#define GOLDEN_COVE(name) INTEL_CORE(name, BIG_CORE, 0x1cd), .names = {big_names}
+#define WITH_LEADER .aliases = spr_aliases, .load_leader = 0x8203
+const struct pmu_table spr_core = {GOLDEN_COVE("cpu"), WITH_LEADER};
+const struct pmu_table adl_big_core = {GOLDEN_COVE("cpu_core"), WITH_LEADER};
+const struct pmu_table gnr_core = {GOLDEN_COVE("cpu"), .aliases = snb_aliases};
+const struct pmu_table mtl_big_core = {GOLDEN_COVE("cpu_core"), .aliases = snb_aliases};
 
 #define SMALL_CORE(name)                                                                           \
     INTEL_CORE(name, "", 0x5d0), .aliases = small_aliases, .names = {small_names}
