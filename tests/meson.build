@@ -23,7 +23,7 @@ foreach source : run_command(find, 'programs', '../benchmarks', '-name', '*.c', 
     executable(
         source.split('/')[-1].split('.')[0],
         source,
-        include_directories: [base_include, include_directories('lab/guest')],
+        include_directories: [base_include, lib_include, include_directories('lab/guest')],
         c_args: '-g',
         link_with: internals,
         dependencies: [lazy_libraries, threads],

@@ -4,6 +4,7 @@ from statistics import median
 
 import pytest
 
+from support.direct import without_driver
 from support.native import dramstat
 from support.servers import CHANNELS, GIB, channel_share, on
 
@@ -171,10 +172,10 @@ def known_rate(machine, config, socket):
     return 0 if event in MODELLED[machine] else spelt_rate(config, socket)
 
 
-@on("jkt", "genoa", long=["clx", "spr"])
-def test_every_swept_event_has_its_known_rate(lab):
+def assert_swept_rates(lab, source):
     # The median of three passes: the emulator may stall between a time stamp and a register.
-    result = lab.run("dramstat sweep -f json -n 3", timeout=400)
+    result = lab.run(f"dramstat sweep --source {source} -f json -n 3", timeout=400)
+    assert {row["source"] for row in result.readings} == {source}
     names = list(dict.fromkeys(row["metric"] for row in result.readings))
     assert len(names) >= {"jkt": 50, "clx": 400, "spr": 150, "genoa": 10}[lab.machine]
     generation = lab.machine.replace("genoa", "zen4")
@@ -186,6 +187,17 @@ def test_every_swept_event_has_its_known_rate(lab):
             rates = [rate(row) for row in result.rows(metric=name, socket=socket)]
             assert len(rates) == 3 and median(rates) == pytest.approx(known, rel=0.02), name
             assert known == 0 or "ECC_CORRECTABLE" not in name
+
+
+@on("jkt", "genoa", long=["clx", "spr"])
+def test_every_swept_event_has_its_known_rate(lab):
+    assert_swept_rates(lab, "perf")
+
+
+@on("jkt", long=["clx", "spr", "jkt --reverse-buses"])
+def test_so_it_has_by_direct_access(lab):
+    with without_driver(lab):
+        assert_swept_rates(lab, "direct")
 
 
 @on("clx")
