@@ -1,5 +1,7 @@
 """traffic beside perf stat and pcm-memory"""
 
+from statistics import median
+
 from support.guest import Guest
 from support.native import DRAMSTAT
 
@@ -12,16 +14,19 @@ TOOLS = {
     "dramstat": "dramstat -I 20 -n {}",
     "bare reads": "bare_reads 20 {}",
     "perf stat": f"perf stat -a --per-socket -e {PERF_EVENTS} -I 20 --interval-count {{}}",
-    "pcm-memory": "env PCM_NO_RDT=1 pcm-memory 0.02 -i={}",
+    "pcm-memory": "env PCM_NO_RDT=1 pcm-memory 0.02 -csv -i={}",  # a table comes once a second
 }
+SAMPLES = 100
 
 
 def cpu_ms_a_sample(lab: Guest, tool: str) -> float:
-    """From the scheduler's clock over 4 s of steady running: start-up is long, and uneven."""
-    used = "cat /proc/$!/task/*/schedstat | awk '{ns += $1} END {print ns}'"
-    script = f"{TOOLS[tool].format(1000)} &>/dev/null & sleep 3; {used}; sleep 4; {used}; kill $!; wait"
+    """By the scheduler's clock, once it runs steadily: start-up is long, and uneven."""
+    script = f"""
+        used() {{ cat /proc/$!/task/*/schedstat | awk '{{ns += $1}} END {{printf "%.0f ", ns}}'; }}
+        {TOOLS[tool].format(10000)} &>out & sleep {5 if tool == "pcm-memory" else 1.5}
+        used; sleep {SAMPLES * 0.02}; used; kill $!; wait"""
     before, after = map(float, lab.run(script).out.split())
-    return (after - before) / 1e6 / 200
+    return (after - before) / 1e6 / SAMPLES
 
 
 def calls_a_sample(lab: Guest, tool: str) -> float:
@@ -41,7 +46,8 @@ def main() -> None:
     with Guest("clx") as lab:
         lab.run("labload background 0 5e9 2e9; labload background 1 3e9 1e9")
         calls = {tool: calls_a_sample(lab, tool) for tool in TOOLS}
-        cpu = {tool: cpu_ms_a_sample(lab, tool) for tool in TOOLS}
+        runs = [{tool: cpu_ms_a_sample(lab, tool) for tool in TOOLS} for _ in range(5)]
+    cpu = {tool: median(run[tool] for run in runs) for tool in TOOLS}
     for peer in "perf stat", "pcm-memory":
         compare("clx, CPU time a sample", "ms", cpu["dramstat"], peer, cpu[peer], 1 / 3)
     print(f"  (the bare reads take {cpu['bare reads']:.3f} ms)")

@@ -18,12 +18,6 @@ static const struct {
     {"sampling", check_sampling},
 };
 
-static void add_fact(struct output *output, const char *name, const char *fact)
-{
-    text_format(&output->text, "%-*s", INDENT, name);
-    text_wrapped(&output->text, fact, INDENT, LINE_WIDTH);
-}
-
 static int describe_socket(struct output *output, const struct dramstat_machine_info *info,
                            int socket, struct dramstat_error *error)
 {
@@ -47,7 +41,7 @@ static int describe_socket(struct output *output, const struct dramstat_machine_
              : nodes.count   ? "; node "
                              : "",
              node_list);
-    add_fact(output, name, fact);
+    text_fact(&output->text, name, INDENT, fact);
     return 0;
 }
 
@@ -67,11 +61,11 @@ static int describe_machine(struct output *output, const struct dramstat_machine
     if (output->format == FORMAT_TABLE) {
         snprintf(fact, sizeof fact, "%s%s", info->model,
                  info->is_guest ? ", under a hypervisor" : "");
-        add_fact(output, "CPU", fact);
+        text_fact(&output->text, "CPU", INDENT, fact);
         snprintf(fact, sizeof fact, "%s (%s)", info->generation_title ?: "none for this CPU",
                  info->generation ?: "the kernel's aliases are used");
-        add_fact(output, "Table", fact);
-        add_fact(output, "Rights", rights);
+        text_fact(&output->text, "Table", INDENT, fact);
+        text_fact(&output->text, "Rights", INDENT, rights);
     }
     for (size_t i = 0; i < info->socket_count; i++)
         TRY(describe_socket(output, info, info->sockets[i], error));

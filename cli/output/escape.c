@@ -104,6 +104,12 @@ void text_wrapped(struct text *text, const char *words, size_t indent, size_t wi
     text_char(text, '\n');
 }
 
+void text_fact(struct text *text, const char *name, size_t indent, const char *words)
+{
+    text_format(text, "%-*s", (int)indent, name);
+    text_wrapped(text, words, indent, LINE_WIDTH);
+}
+
 /* How far the words need no care in JSON or CSV. */
 static size_t plain_length(const char *words, char special)
 {

@@ -196,6 +196,8 @@ static int add_traffic(struct dramstat_monitor *monitor,
     else if (probe_stands_in)
         try_source(&attempt, add_probe, NULL);
     TRY(plan_commit(&attempt.plan, monitor, error));
+    if (source != DRAMSTAT_PROBE)
+        TRY(peak_rows_add(monitor, first_row, error));
     if (attempt.core_is_unproven)
         TRY(core_await_proof(monitor, first_row, probe_stands_in, error));
     return source;

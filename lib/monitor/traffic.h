@@ -33,6 +33,7 @@ struct channel {
 /* Adds the controllers' rows; -ENODEV if the machine shows none. */
 int controllers_add(struct dramstat_monitor *monitor, struct plan *plan,
                     const struct dramstat_traffic_options *options, struct dramstat_error *error);
+int peak_rows_add(struct dramstat_monitor *monitor, size_t first_row, struct dramstat_error *error);
 int detail_add(struct dramstat_monitor *monitor, struct plan *plan,
                const struct controller *controller, const struct channel *channel,
                struct dramstat_error *error);

@@ -1,4 +1,5 @@
 #include "box.h"
+#include "direct/maps.h"
 #include <string.h>
 
 static bool kernel_offers(const struct dramstat_machine *machine,
@@ -24,7 +25,9 @@ static void explain_absence(const struct dramstat_machine *machine, struct drams
         error_remedy(error, "run dramstat on the host, or on a bare-metal instance");
     } else if (driver && !file_exists(machine->root, "sys/module/%s", driver)) {
         error_set(error, ENODEV, "the kernel's %s driver is not loaded", driver);
-        error_remedy(error, "sudo modprobe %s", driver);
+        error_remedy(error, "sudo modprobe %s%s", driver,
+                     register_map_of(machine->generation->name) ? "; without it, --source direct"
+                                                                : "");
     } else {
         error_set(error, ENODEV,
                   "this kernel offers no memory-controller counters that dramstat "

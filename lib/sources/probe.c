@@ -1,5 +1,5 @@
 #include "probe.h"
-#include <sched.h>
+#include "cpu_mask.h"
 #include <sys/mman.h>
 
 #if defined(__x86_64__)
@@ -14,11 +14,7 @@
 
 /* A chain has one line in each page, in shuffled order, which no prefetcher follows. The pages are
  * few enough for the TLB. Several chains give a median that an interrupt does not move. */
-enum { PAGE = 4096, LINE = 64, PAGES = 48, CHAINS = 11, MOST_CPUS = 8192 };
-
-struct cpu_mask {
-    cpu_set_t words[MOST_CPUS / CPU_SETSIZE];
-};
+enum { PAGE = 4096, LINE = 64, PAGES = 48, CHAINS = 11 };
 
 struct probe {
     struct group group;

@@ -14,6 +14,8 @@ DRAMSTAT = BUILD / "dramstat"
 OUTSIDE_DATA = Path(os.environ.get("DRAMSTAT_TEST_DATA", TOP.parent / "shared" / "data"))
 SANITIZED = "DRAMSTAT_SANITIZED" in os.environ
 LONG = "DRAMSTAT_LONG" in os.environ
+# So that no test sees a peak that the developer has saved.
+os.environ["XDG_STATE_HOME"] = str(BUILD / "no-state")
 
 Reading = dict[str, Any]
 
