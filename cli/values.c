@@ -79,3 +79,28 @@ int parse_pids(const struct call *call, struct ids *pids, struct dramstat_error 
     }
     return 0;
 }
+
+int parse_cgroups(const struct call *call, struct names *cgroups, struct dramstat_error *error)
+{
+    ARRAY_EACH (given, &call->flags) {
+        size_t before = cgroups->count;
+
+        if (strcmp(given->flag->name, "cgroup") != 0)
+            continue;
+        for (const char *rest = given->value; *(rest += strspn(rest, ", \t\r\n"));) {
+            size_t length = strcspn(rest, ",\n");
+
+            while (isspace((unsigned char)rest[length - 1]) && length > 1)
+                length--;
+            char *path = strndup(rest, length);
+            if (!path || !ARRAY_APPEND(cgroups, path)) {
+                free(path);
+                return fail_memory(error);
+            }
+            rest += length;
+        }
+        if (cgroups->count == before)
+            return fail(error, EINVAL, "'%s' is not a list of cgroups", given->value);
+    }
+    return 0;
+}

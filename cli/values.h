@@ -3,6 +3,7 @@
 #define VALUES_H
 
 #include "error.h"
+#include "files.h"
 #include "ids.h"
 
 struct call;
@@ -14,5 +15,7 @@ int parse_time(const char *text, int64_t bare_unit_ns, int64_t *ns, struct drams
 int parse_count(const char *text, uint64_t *count, struct dramstat_error *error);
 /* The processes of every --pid (-p) in the call: lists of numbers, with commas or spaces. */
 int parse_pids(const struct call *call, struct ids *pids, struct dramstat_error *error);
+/* Every --cgroup, split at its commas. */
+int parse_cgroups(const struct call *call, struct names *cgroups, struct dramstat_error *error);
 
 #endif

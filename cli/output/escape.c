@@ -21,8 +21,7 @@ size_t character_length(const char *words)
     return length;
 }
 
-/* C0, C1, and the marks that turn the direction of what follows. */
-static bool is_control(const char *character)
+bool is_control(const char *character)
 {
     const unsigned char *byte = (const unsigned char *)character;
 

@@ -54,6 +54,8 @@ const char *grouped(char digits[GROUPED_SIZE], uint64_t number);
 
 /* The length of the UTF-8 character at `words`; 0 if it is not one. */
 size_t character_length(const char *words);
+/* Of a whole character: C0, C1, and the marks that turn the direction of what follows. */
+bool is_control(const char *character);
 /* In characters, as text_printable() would write it. */
 size_t printable_width(const char *words);
 
