@@ -6,12 +6,15 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* The gate carries one byte to the child; and back, the errno of an exec that failed. */
+/* The gate carries a variable, or an empty string, to the child; and back, the errno of an exec
+ * that failed. */
 static _Noreturn void wait_and_exec(int gate, char **program)
 {
-    char go;
+    char variable[256];
 
-    if (read(gate, &go, 1) == 1) {
+    if (read(gate, variable, sizeof variable) > 0) {
+        if (*variable)
+            putenv(variable);
         execvp(program[0], program);
         send(gate, &errno, sizeof errno, MSG_NOSIGNAL);
     }
@@ -40,9 +43,10 @@ int child_fork(struct child *child, char **program, struct dramstat_error *error
 
 int child_release(struct child *child)
 {
+    const char *variable = child->variable ?: "";
     int code = 0;
 
-    send(child->gate, "", 1, MSG_NOSIGNAL);
+    send(child->gate, variable, strlen(variable) + 1, MSG_NOSIGNAL);
     ssize_t size = TEMP_FAILURE_RETRY(read(child->gate, &code, sizeof code));
     close_descriptor(&child->gate);
     if (size != sizeof code)

@@ -10,6 +10,7 @@ struct child {
     pid_t pid; /* 0: none */
     int gate;
     const char *name;
+    const char *variable; /* NAME=value, which its release adds to its environment; or NULL */
 };
 
 int child_fork(struct child *child, char **program, struct dramstat_error *error);

@@ -38,7 +38,7 @@ static int run(struct call *call, struct dramstat_error *error)
         return fail(error, EINVAL,
                     "a command's events cannot be split by CPU; -a counts the whole "
                     "machine while it runs");
-    return measure(call, &(struct measurement){set_up, .layout = LAYOUT_LIST}, error);
+    return measure(call, &(struct measurement){set_up, LAYOUT_LIST, .has_regions = true}, error);
 }
 
 const struct command count_command = {

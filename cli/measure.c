@@ -1,9 +1,11 @@
 #include "measure.h"
 #include "child.h"
+#include "clock.h"
 #include "messages.h"
 #include "output/progress.h"
 #include "signals.h"
 #include "values.h"
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -13,6 +15,7 @@ struct run {
     struct output *output;
     struct dramstat_monitor *monitor;
     struct child child;
+    int regions;     /* readable while the COMMAND waits for a poll; or negative */
     struct ids pids; /* of -p: without a COMMAND, the run ends with the last of them */
     bool pids_are_gone;
     uint64_t rounds_ended;
@@ -64,6 +67,26 @@ static bool must_stop(struct run *run)
     return run->pids_are_gone || stop_is_requested();
 }
 
+/* Returns whether the COMMAND is waiting for us. */
+static bool sleep_or_hear(const struct run *run, int64_t deadline)
+{
+    if (run->regions < 0) {
+        sleep_until(deadline);
+        return false;
+    }
+    struct pollfd regions = {run->regions, POLLIN};
+    int64_t left_ns = deadline - dramstat_now();
+    struct timespec span = timespec_of(MAX(left_ns, 0));
+    sigset_t all, usual;
+
+    /* Blocked until the sleep begins, so that one that comes just before is not slept through. */
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &usual);
+    bool is_waiting = !stop_is_requested() && ppoll(&regions, 1, &span, &usual) > 0;
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    return is_waiting;
+}
+
 /* Polls until readings are due, and returns the time then. */
 static int64_t await_readings(struct run *run, int64_t due)
 {
@@ -71,9 +94,9 @@ static int64_t await_readings(struct run *run, int64_t due)
         int64_t poll = dramstat_next_poll(run->monitor);
         int64_t look = run->pids.count ? dramstat_now() + 100 * MILLISECOND : DRAMSTAT_NEVER;
 
-        sleep_until(MIN(due, MIN(poll, look)));
+        bool is_wanted = sleep_or_hear(run, MIN(due, MIN(poll, look)));
         int64_t now = dramstat_now();
-        if (must_stop(run) || now >= due || (now >= poll && poll_ends_pass(run)))
+        if (must_stop(run) || now >= due || ((is_wanted || now >= poll) && poll_ends_pass(run)))
             return now;
     }
 }
@@ -116,6 +139,11 @@ static int set_up_and_emit(struct run *run, struct dramstat_error *error)
                      .dwell_ns = run->measurement->dwell_ns, .watcher = true);
     TRY(dramstat_open(&run->monitor, &options, error));
     TRY(run->measurement->set_up(call, run->monitor, run->child.pid, error));
+    if (run->child.pid && run->measurement->has_regions) {
+        run->regions = dramstat_add_regions(run->monitor, &run->child.variable, error);
+        if (run->regions < 0)
+            notice("%s", error->message);
+    }
     TRY(dramstat_start(run->monitor, error));
 
     int64_t start = dramstat_now();
@@ -131,7 +159,7 @@ static int set_up_and_emit(struct run *run, struct dramstat_error *error)
 int measure_into(struct output *output, struct call *call, const struct measurement *measurement,
                  struct dramstat_error *error)
 {
-    struct run run = {call, measurement, output};
+    struct run run = {call, measurement, output, .regions = -1};
     struct rlimit users_limit;
 
     if (call->program)

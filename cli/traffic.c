@@ -15,7 +15,7 @@ static int set_up(struct call *call, struct dramstat_monitor *monitor, pid_t chi
 
 static int run(struct call *call, struct dramstat_error *error)
 {
-    return measure(call, &(struct measurement){set_up, .layout = LAYOUT_COLUMNS}, error);
+    return measure(call, &(struct measurement){set_up, LAYOUT_COLUMNS, .has_regions = true}, error);
 }
 
 const struct command traffic_command = {

@@ -136,6 +136,11 @@ static int add_threads(const struct counting *counting, int pid, struct places *
 {
     AUTO(names_free) struct names threads = {0};
 
+    /* Only one thread outlives an exec. */
+    if (counting->options.from_exec)
+        return ARRAY_APPEND(places, (struct place){{pid, ANY_CPU}, DRAMSTAT_NONE, pid})
+                   ? 0
+                   : fail_memory(error);
     if (list_folder(counting->monitor->machine->root, &threads, "proc/%d/task", pid) < 0)
         return fail(error, ESRCH, "there is no process %d", pid);
     ARRAY_EACH (thread, &threads) {

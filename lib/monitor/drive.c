@@ -1,6 +1,8 @@
 /* How the caller drives a monitor: start, polls with their rotation, and reads. */
 #include "clock.h"
 #include "monitor.h"
+#include "regions/host.h"
+#include <poll.h>
 #include <string.h>
 
 int64_t dramstat_now(void)
@@ -93,6 +95,8 @@ uint64_t dramstat_poll(struct dramstat_monitor *monitor)
 
     if (!monitor->is_started)
         return 0;
+    if (monitor->region_host)
+        region_host_serve(monitor->region_host);
     /* By index: a chore may add another. */
     for (size_t i = 0; i < monitor->chores.count; i++) {
         struct chore *chore = &monitor->chores.items[i];
@@ -109,6 +113,21 @@ uint64_t dramstat_poll(struct dramstat_monitor *monitor)
     return monitor->turn;
 }
 
+static void sleep_unless_needed(const struct dramstat_monitor *monitor, int64_t until)
+{
+    if (monitor->region_host && monitor->is_started) {
+        struct pollfd program = {region_host_descriptor(monitor->region_host), POLLIN};
+        int64_t left_ns = until - dramstat_now();
+        struct timespec span = timespec_of(MAX(left_ns, 0));
+
+        ppoll(&program, 1, &span, NULL);
+    } else {
+        struct timespec wake = timespec_of(until);
+
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+    }
+}
+
 void dramstat_wait(struct dramstat_monitor *monitor, double seconds)
 {
     const double century = 3e9;
@@ -116,9 +135,8 @@ void dramstat_wait(struct dramstat_monitor *monitor, double seconds)
 
     for (;;) {
         int64_t poll = dramstat_next_poll(monitor);
-        struct timespec wake = timespec_of(MIN(end, poll));
 
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+        sleep_unless_needed(monitor, MIN(end, poll));
         if (dramstat_now() >= end)
             return;
         dramstat_poll(monitor);
@@ -149,8 +167,14 @@ size_t dramstat_read(struct dramstat_monitor *monitor, const struct dramstat_rea
     *readings = NULL;
     if (!monitor->is_started)
         return 0;
+    if (monitor->region_host)
+        region_host_catch_up(monitor->region_host);
     update_present(monitor);
     size_t count = dramstat_difference(monitor, &monitor->last_read, &monitor->present, readings);
+    if (monitor->region_host) {
+        count = region_host_add_readings(monitor->region_host, count);
+        *readings = monitor->readings.items;
+    }
     copy_present(monitor, &monitor->last_read);
     if (monitor->has_retired)
         monitor_free_retired(monitor);

@@ -56,6 +56,13 @@ struct group {
     enum { CLOCK_UNSEEN, CLOCK_STILL, CLOCK_RUNS } clock_state;
     const struct flaw *flaw; /* of the last read */
     bool is_started, has_baseline, is_retired;
+    bool is_per_thread; /* for regions, each thread counts a copy of it */
 };
+
+/* Whether it is read at a region's edges. */
+static inline bool group_is_machines_counter(const struct group *group)
+{
+    return !group->is_per_thread && group->source->id != DRAMSTAT_PROBE;
+}
 
 #endif

@@ -29,6 +29,7 @@ struct dramstat_monitor {
     ARRAY(struct dramstat_counter) counters;
     ARRAY(struct dramstat_reading) readings;
     struct names texts;
+    struct region_host *region_host; /* or NULL */
 
     struct dramstat_snapshot present, last_read;
     ARRAY(struct tally_range) free_tallies;
@@ -75,6 +76,8 @@ void group_step(struct dramstat_monitor *monitor, struct group *group, int64_t n
 void group_add_flaw(struct dramstat_monitor *monitor, struct group *group, const struct flaw *flaw);
 /* Reads every group that counts, and brings `present` up to date. */
 void monitor_step(struct dramstat_monitor *monitor);
+/* The same for the machine's counters alone, while a program waits at a region's edge. */
+void monitor_step_machine(struct dramstat_monitor *monitor);
 
 enum { SOURCE_COUNT = DRAMSTAT_BENCH + 1 };
 

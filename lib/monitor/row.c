@@ -39,15 +39,9 @@ static struct tally change_of(const struct term *term, const struct dramstat_sna
 
     if (at >= to->tallies.count)
         return (struct tally){.flaws = 1, .last_flaw = &unborn};
-    struct tally change = to->tallies.items[at];
-    if (at < from->tallies.count && from->tallies.items[at].birth == change.birth) {
-        const struct tally *before = &from->tallies.items[at];
-
-        change.total -= term->group->is_gauge ? 0 : before->total;
-        change.enabled_ns -= before->enabled_ns;
-        change.running_ns -= before->running_ns;
-        change.flaws -= before->flaws;
-    }
+    struct tally change = tally_change(from, to, at);
+    if (term->group->is_gauge)
+        change.total = to->tallies.items[at].total;
     if (term->group->rounds > 1)
         change.enabled_ns = to->taken_ns - from->taken_ns;
     return change;

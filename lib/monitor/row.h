@@ -46,6 +46,23 @@ struct dramstat_snapshot {
     int64_t taken_ns, unix_ns;
 };
 
+/* `at` must be in `to`. */
+static inline struct tally tally_change(const struct dramstat_snapshot *from,
+                                        const struct dramstat_snapshot *to, size_t at)
+{
+    struct tally change = to->tallies.items[at];
+
+    if (at < from->tallies.count && from->tallies.items[at].birth == change.birth) {
+        const struct tally *before = &from->tallies.items[at];
+
+        change.total -= before->total;
+        change.enabled_ns -= before->enabled_ns;
+        change.running_ns -= before->running_ns;
+        change.flaws -= before->flaws;
+    }
+    return change;
+}
+
 /* A reading of the whole system, to be narrowed. */
 struct dramstat_reading reading_shape(const char *metric, enum dramstat_unit unit,
                                       enum dramstat_source source);

@@ -227,12 +227,12 @@ static void mend(struct dramstat_monitor *monitor, struct group *group)
     group_step(monitor, group, dramstat_now());
 }
 
-void monitor_step(struct dramstat_monitor *monitor)
+static inline void step_groups(struct dramstat_monitor *monitor, bool all)
 {
     int64_t now = dramstat_now();
 
     ARRAY_EACH (group, &monitor->groups)
-        if ((*group)->is_started)
+        if ((*group)->is_started && (all || group_is_machines_counter(*group)))
             group_step(monitor, *group, now);
     check_sockets(monitor, now - monitor->present.taken_ns);
     monitor->present.taken_ns = now;
@@ -243,4 +243,14 @@ void monitor_step(struct dramstat_monitor *monitor)
     ARRAY_EACH (group, &monitor->groups)
         if ((*group)->flaw)
             mend(monitor, *group);
+}
+
+void monitor_step(struct dramstat_monitor *monitor)
+{
+    step_groups(monitor, true);
+}
+
+void monitor_step_machine(struct dramstat_monitor *monitor)
+{
+    step_groups(monitor, false);
 }

@@ -75,9 +75,7 @@ static int open_events(struct perf_group *perf, unsigned count, struct dramstat_
 
 static bool read_events(const struct perf_group *perf, struct sample *sample)
 {
-    ssize_t size = (ssize_t)(offsetof(struct sample, values) + perf->open_count * sizeof(uint64_t));
-
-    return read(perf->fds[0], sample, size) == size;
+    return perf_read_group(perf->fds[0], perf->open_count, sample);
 }
 
 static int open_and_enable(struct perf_group *perf, unsigned count, struct dramstat_error *error)
@@ -174,6 +172,7 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
     perf->group.is_of_one_cpu = request->target.pid == ANY_TASK && !request->is_uncore;
     perf->machine = machine;
     perf->request = *request;
+    perf->request.attrs = perf->attrs;
     for (unsigned i = 0; i < model->count; i++) {
         struct perf_event_attr *attr = &perf->attrs[i];
 
@@ -195,6 +194,11 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
     else
         *group = &perf->group;
     return result;
+}
+
+const struct perf_request *perf_request_of(const struct group *group)
+{
+    return group->source == &perf_source ? &((const struct perf_group *)group)->request : NULL;
 }
 
 int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *request,

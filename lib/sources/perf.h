@@ -22,6 +22,16 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
 int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *request,
                    const struct group *model, struct group **group, struct dramstat_error *error);
 
+/* With the attrs as they were opened; NULL for a group of another source. */
+const struct perf_request *perf_request_of(const struct group *group);
+
+static inline bool perf_read_group(int leader, unsigned count, struct sample *sample)
+{
+    ssize_t size = (ssize_t)(offsetof(struct sample, values) + count * sizeof(uint64_t));
+
+    return read(leader, sample, size) == size;
+}
+
 /* Whether the events get on the counters together. The kernel's own check overlooks counters that
  * are taken for good, as by the NMI watchdog. */
 bool perf_group_runs(const struct dramstat_machine *machine, const char *what,

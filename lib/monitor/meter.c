@@ -1,0 +1,143 @@
+/* A thread's own events. A monitor plans their groups and rows, and is never started. */
+#include "sources/thread.h"
+#include <string.h>
+
+struct dramstat_meter {
+    struct thread_counters *counters;
+    struct thread_count *before, *after; /* the ends of the latest interval */
+    uint64_t *counts;
+    bool is_plain; /* row N is counter N, with nothing to say about it */
+    bool was_read, has_gap;
+    struct thread_events events;
+    struct dramstat_monitor *monitor;
+};
+
+static int check_rows(struct dramstat_meter *meter, struct dramstat_error *error)
+{
+    size_t at = 0;
+
+    meter->is_plain = true;
+    ARRAY_EACH (each, &meter->monitor->rows) {
+        const struct row *row = *each;
+        const struct term *term = row->terms.items;
+
+        if (!term->group->is_per_thread) {
+            error_set(error, EINVAL, "%s counts for a part of the machine, not for a thread",
+                      row->shape.metric);
+            error_remedy(error, "count it with a monitor: dramstat_add_events()");
+            return -EINVAL;
+        }
+        meter->is_plain &= row->terms.count == 1 && !row->alternates && !row->shape.status &&
+                           term->group->first_tally + term->counter == at++;
+    }
+    return 0;
+}
+
+static int set_up(struct dramstat_meter *meter, const char *events,
+                  const struct dramstat_meter_options *options, struct dramstat_error *error)
+{
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, on, .machine = options->machine);
+    DRAMSTAT_OPTIONS(dramstat_count_options, how, .pids = &(int){gettid()}, .pid_count = 1,
+                     .from_exec = true, .event_folder = options->event_folder);
+
+    TRY(dramstat_open(&meter->monitor, &on, error));
+    struct dramstat_monitor *monitor = meter->monitor;
+    if (!monitor->machine->info.is_live)
+        return fail(error, EINVAL, "a capture, or another CPU, cannot be measured");
+    TRY(dramstat_add_events(monitor, events, &how, error));
+    TRY(thread_events_of(monitor, &meter->events, error));
+    TRY(check_rows(meter, error));
+    meter->before = calloc(meter->events.count, sizeof *meter->before);
+    meter->after = calloc(meter->events.count, sizeof *meter->after);
+    meter->counts = calloc(monitor->rows.count, sizeof *meter->counts);
+    if (!meter->before || !meter->after || !meter->counts)
+        return fail_memory(error);
+    TRY(thread_counters_open(&meter->counters, monitor->machine, meter->events.items,
+                             meter->events.count, error));
+    /* Only now: with its last event gone, the kernel would turn its hooks off and on again. */
+    ARRAY_EACH (group, &monitor->groups)
+        (*group)->source->stop(*group);
+    meter->was_read = thread_counters_read(meter->counters, meter->after);
+    memcpy(meter->before, meter->after, meter->events.count * sizeof *meter->after);
+    return (int)monitor->rows.count;
+}
+
+int dramstat_meter_open(struct dramstat_meter **meter, const char *events,
+                        const struct dramstat_meter_options *options, struct dramstat_error *error)
+{
+    struct dramstat_meter_options copy;
+
+    *meter = NULL;
+    TRY(OPTIONS_COPY(&copy, options, error));
+    struct dramstat_meter *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return fail_memory(error);
+    int result = set_up(opened, events, &copy, error);
+    if (result < 0)
+        dramstat_meter_close(opened);
+    else
+        *meter = opened;
+    return result;
+}
+
+void dramstat_meter_close(struct dramstat_meter *meter)
+{
+    if (!meter)
+        return;
+    thread_counters_close(meter->counters);
+    dramstat_close(meter->monitor);
+    free(meter->events.items);
+    free(meter->before);
+    free(meter->after);
+    free(meter->counts);
+    free(meter);
+}
+
+size_t dramstat_meter_readings(struct dramstat_meter *meter,
+                               const struct dramstat_reading **readings)
+{
+    static const struct flaw lost = {DRAMSTAT_NOT_COUNTED,
+                                     "a pinned event lost its place on the counters", false};
+    struct dramstat_snapshot *change = &meter->monitor->present, start = {0};
+
+    for (size_t i = 0; i < meter->events.count; i++) {
+        struct tally *tally = &change->tallies.items[meter->events.items[i].tally];
+
+        *tally = (struct tally){.flaws = meter->has_gap, .last_flaw = &lost};
+        tally_add_count(tally, thread_count_between(&meter->before[i], &meter->after[i]));
+    }
+    return dramstat_difference(meter->monitor, &start, change, readings);
+}
+
+static enum dramstat_status count_by_rows(struct dramstat_meter *meter)
+{
+    const struct dramstat_reading *readings;
+    size_t count = dramstat_meter_readings(meter, &readings);
+    enum dramstat_status worst = DRAMSTAT_OK;
+
+    for (size_t i = 0; i < count; i++) {
+        meter->counts[i] = readings[i].count;
+        worst = MAX(worst, readings[i].status);
+    }
+    return worst;
+}
+
+enum dramstat_status dramstat_meter_read(struct dramstat_meter *meter, const uint64_t **counts)
+{
+    struct thread_count *before = meter->after, *after = meter->before;
+    bool is_read = thread_counters_read(meter->counters, after);
+
+    *counts = meter->counts;
+    meter->before = before;
+    meter->after = after;
+    meter->has_gap = !is_read || !meter->was_read;
+    meter->was_read = is_read;
+    if (meter->has_gap || !meter->is_plain)
+        return count_by_rows(meter);
+    for (size_t i = 0; i < meter->events.count; i++) {
+        if (after[i].missed_ns != before[i].missed_ns)
+            return count_by_rows(meter);
+        meter->counts[i] = after[i].value - before[i].value;
+    }
+    return DRAMSTAT_OK;
+}

@@ -1,0 +1,17 @@
+/* The host of a program's regions, as its monitor drives it. */
+#ifndef HOST_H
+#define HOST_H
+
+#include <stddef.h>
+
+struct region_host;
+
+int region_host_descriptor(const struct region_host *host);
+/* Answers the processes that are waiting, without waiting for any. */
+void region_host_serve(struct region_host *host);
+/* The same before a read, which must know of every process that has ended. */
+void region_host_catch_up(struct region_host *host);
+/* Adds to the monitor's `count` readings, and returns their new number. */
+size_t region_host_add_readings(struct region_host *host, size_t count);
+
+#endif

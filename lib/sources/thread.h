@@ -1,0 +1,67 @@
+/* A thread's own copies of a monitor's `from_exec` events. The kernel cannot tell which thread an
+ * inherited count came from, and lets rdpmc read only what a thread has opened for itself. */
+#ifndef THREAD_H
+#define THREAD_H
+
+#include "perf.h"
+#include <pthread.h>
+
+/* Plain data, of one size whatever the kernel's headers: it is handed to other programs. */
+struct thread_event {
+    uint32_t group_size; /* 0 unless it leads a group */
+    uint32_t tally;      /* the original's place in the monitor's snapshots */
+    uint64_t alternates; /* its times are held against those of another type of core */
+    union {
+        struct perf_event_attr attr;
+        char room[240];
+    };
+};
+
+struct thread_events {
+    ARRAY_FIELDS(struct thread_event);
+};
+
+/* Also sets `is_per_thread` in their groups. */
+int thread_events_of(struct dramstat_monitor *monitor, struct thread_events *events,
+                     struct dramstat_error *error);
+
+struct thread_count {
+    uint64_t value;
+    int64_t running_ns, missed_ns; /* on and off the counters; the first may lag behind */
+};
+
+static inline struct thread_count thread_count_between(const struct thread_count *from,
+                                                       const struct thread_count *to)
+{
+    return (struct thread_count){to->value - from->value, MAX(to->running_ns - from->running_ns, 0),
+                                 MAX(to->missed_ns - from->missed_ns, 0)};
+}
+
+static inline void tally_add_count(struct tally *tally, struct thread_count count)
+{
+    tally->total += count.value;
+    tally->running_ns += count.running_ns;
+    tally->enabled_ns += count.running_ns + count.missed_ns;
+}
+
+struct thread_counters {
+    pthread_t owner;
+    size_t count;
+    struct thread_counter {
+        int fd;
+        unsigned group_size;
+        bool alternates;
+        struct perf_event_mmap_page *page; /* NULL: not for rdpmc */
+    } items[];
+};
+
+/* Opens and starts them for the calling thread. */
+int thread_counters_open(struct thread_counters **counters, const struct dramstat_machine *machine,
+                         const struct thread_event *events, size_t count,
+                         struct dramstat_error *error);
+bool thread_counters_read(const struct thread_counters *counters, struct thread_count *counts);
+/* For the child of a fork, which has the descriptors but not the pages. */
+void thread_counters_forget_pages(struct thread_counters *counters);
+void thread_counters_close(struct thread_counters *counters);
+
+#endif
