@@ -16,12 +16,14 @@
     X(10, 4, 1, PREFETCH_L2, 2048, false) \
     X(11, 8, 1, PREFETCH_L1, 1024, false) \
     X(12, 1, 4, NO_PREFETCH, 0,    true) \
-    X(13, 4, 1, PREFETCH_L1, 1024, true)
+    X(13, 4, 1, PREFETCH_L1, 1024, true) \
+    X(14, 3, 2, NO_PREFETCH, 0,    false)
 /* clang-format on */
 
 #define SHAPE_ROW(index, ...) [index] = {__VA_ARGS__},
 const struct shape shapes[] = {SHAPES(SHAPE_ROW)};
 const size_t shape_count = LENGTH(shapes);
+_Static_assert(LENGTH(shapes) <= MOST_SHAPES, "tuning has a window for each");
 
 #define UNROLLED _Pragma("GCC unroll 8")
 #define PREFETCH(address, level)                                                                   \
@@ -152,24 +154,33 @@ static uint64_t expected_word(enum kernel kernel, const struct step *step, size_
     return word_at(step->first, at) + (kernel == KERNEL_TRIAD ? 3 * word_at(step->second, at) : 0);
 }
 
-#define EACH_WORD(at, shape, step)                                                                 \
-    for (size_t lane = 0; lane < (shape)->streams * (step)->lane; lane += (step)->lane)            \
-        for (size_t at = lane; at < lane + (step)->length; at += sizeof(uint64_t))
+enum pass { SUM, SPOIL, COMPARE_BITS };
+
+/* Returns the sum of the expected words, or the bits in which any differs from the target's. */
+static uint64_t go_over(enum pass pass, enum kernel kernel, size_t streams, const struct step *step)
+{
+    uint64_t result = 0;
+
+    for (size_t start = 0; start < streams * step->lane; start += step->lane)
+        for (size_t at = start; at < start + step->length; at += sizeof result) {
+            uint64_t expected = expected_word(kernel, step, at);
+
+            if (pass == SUM)
+                result += expected;
+            else if (pass == SPOIL)
+                *(uint64_t *)(step->target + at) = ~expected;
+            else
+                result |= word_at(step->target, at) ^ expected;
+        }
+    return result;
+}
 
 bool kernel_is_right(const struct instruction_set *set, enum kernel kernel,
                      const struct shape *shape, const struct step *step)
 {
-    uint64_t sum = 0, wrong_bits = 0;
-
-    if (kernel == KERNEL_READ) {
-        EACH_WORD(at, shape, step)
-        sum += expected_word(kernel, step, at);
-        return set->run(kernel, shape, step) == sum;
-    }
-    EACH_WORD(at, shape, step)
-    *(uint64_t *)(step->target + at) = ~expected_word(kernel, step, at);
+    if (kernel == KERNEL_READ)
+        return set->run(kernel, shape, step) == go_over(SUM, kernel, shape->streams, step);
+    go_over(SPOIL, kernel, shape->streams, step);
     set->run(kernel, shape, step);
-    EACH_WORD(at, shape, step)
-    wrong_bits |= word_at(step->target, at) ^ expected_word(kernel, step, at);
-    return !wrong_bits;
+    return go_over(COMPARE_BITS, kernel, shape->streams, step) == 0;
 }

@@ -14,7 +14,7 @@ enum kernel {
     KERNELS,
 };
 
-enum { LINE = 64, GRAIN = 4 * LINE };
+enum { LINE = 64, GRAIN = 4 * LINE, MOST_SHAPES = 20 };
 
 /* A sanitizer's own loads would be timed too. */
 #define UNSANITIZED __attribute__((no_sanitize("address", "undefined")))

@@ -49,7 +49,7 @@ static bool parse_peak(struct peak *peak, int socket, const char **text)
     unsigned long long rate = strtoull(*text + length, &end, 10);
     *peak = (struct peak){socket, (double)rate};
     *text = end + 1;
-    return *end == '\n' && rate && rate < impossible;
+    return *end == '\n' && rate < impossible;
 }
 
 void peaks_load(struct peaks *peaks, const struct dramstat_machine *machine)

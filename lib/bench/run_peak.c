@@ -105,9 +105,14 @@ static int64_t add_all_workers(const struct run *run, struct series *series,
                           : arena->size;
         size_t index = 0;
 
-        ARRAY_EACH (worker, &layout->workers)
-            if (&layout->arenas.items[worker->home] == arena)
-                TRY(add_slice(series, worker, arena->memory, size, index++, arena->users, error));
+        ARRAY_EACH (worker, &layout->workers) {
+            if (&layout->arenas.items[worker->home] != arena)
+                continue;
+            TRY(add_slice(series, worker, arena->memory, size, index++, arena->users, error));
+            /* A socket without memory loads another's. */
+            if (arena->place.socket != DRAMSTAT_NONE)
+                series->items[series->count - 1].socket = arena->place.socket;
+        }
         cache_bytes += arena->cache_bytes;
     }
     return (int64_t)cache_bytes;

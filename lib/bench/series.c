@@ -5,6 +5,7 @@
 /* Reading the clock lets the loads in flight drain, so it is done only this often. A paced thread
  * takes small steps, so that its load is even. */
 enum { STEP_BYTES = 2 << 20, PACED_STEP_BYTES = 8 << 10, STEP_LOADS = 8192 };
+#define CATCH_UP_NS (50 * MICROSECOND)
 
 /* Streams a whole number of pages apart would fight over cache sets and DRAM banks. */
 static size_t staggered(size_t bytes)
@@ -78,6 +79,7 @@ static void work(void *context, size_t member, int64_t start_ns)
     const struct shape *shape = series->shapes[0];
     int64_t end = (int64_t)series->windows * series->window_ns, then = 0;
     int64_t woke = dramstat_now() - start_ns, cpu_before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    double due = 0;
 
     while (then < end || (series->is_known_traffic && !walk.passes)) {
         uint64_t amount = STEP_LOADS;
@@ -89,10 +91,12 @@ static void work(void *context, size_t member, int64_t start_ns)
         else
             amount = move_some(&walk, shape);
         task.total += amount;
+        /* Time that was lost is not made up for: a burst would be another load than is meant. */
+        if (task.pace > 0)
+            due = MAX(due, (double)(then - CATCH_UP_NS)) + (double)amount / task.pace;
         do
             now = dramstat_now() - start_ns;
-        while (now <= then ||
-               (task.pace > 0 && now < end && (double)now * task.pace < (double)task.total));
+        while (now <= then || (now < end && (double)now < due));
         credit(series, &task, (double)amount, then, now);
         then = now;
     }

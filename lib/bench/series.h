@@ -11,7 +11,7 @@ enum { MOST_WINDOWS = 64, SMALLEST_SLICE = 16 << 10 };
 
 /* One thread's part. It follows `chain` if there is one, and else runs the kernel. */
 struct task {
-    int cpu, socket;
+    int cpu, socket; /* of its memory */
     struct chain *chain;
     char *memory;
     size_t size; /* from SMALLEST_SLICE / 2 */

@@ -1,13 +1,10 @@
 #include "team.h"
+#include "cpu_mask.h"
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 
-enum { MOST_CPUS = 8192, STACK_BYTES = 512 << 10 };
-
-struct cpu_mask {
-    cpu_set_t words[MOST_CPUS / CPU_SETSIZE];
-};
+enum { STACK_BYTES = 512 << 10 };
 
 struct start {
     const struct team *team;

@@ -3,7 +3,7 @@
 #include "monitor/row.h"
 #include <stdio.h>
 
-enum { TUNING_ROUNDS = 3 };
+enum { TUNING_ROUNDS = (MOST_WINDOWS - 1) / MOST_SHAPES };
 
 int add_slice(struct series *series, const struct worker *worker, char *memory, size_t size,
               size_t index, size_t count, struct dramstat_error *error)

@@ -1,6 +1,6 @@
 /* Runs every kernel of every instruction set that this CPU has, in every shape, and holds all of
  * memory against plain loops. It needs no library, so that it can be cross-compiled. */
-#include "../../lib/bench/chain.h"
+#include "bench/chain.h"
 #include <stdio.h>
 #include <string.h>
 
