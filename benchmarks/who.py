@@ -28,17 +28,19 @@ def cpu_ms_a_sample(lab: Guest, command: str, rate: int = 10, seconds: int = 6) 
     return 1e3 * (many - few) / (rate * (seconds - 1))
 
 
-def beside_pqos(lab: Guest, source: str, tools: dict[str, str]) -> None:
+def beside_pqos(lab: Guest, source: str, tools: dict[str, str]) -> tuple[float, float]:
     runs = [{tool: cpu_ms_a_sample(lab, tools[tool]) for tool in tools} for _ in range(3)]
     ours, theirs = (median(run[tool] for run in runs) for tool in tools)
     compare(f"16 CPUs by {source}, CPU time a sample", "ms", ours, "pqos", theirs, 1 / 3)
+    return ours, theirs
 
 
 def against_pqos() -> None:
     with Guest("clx", "--cores", "8") as lab:
-        beside_pqos(lab, "msr", BY_MSR)
+        _, pqos_by_msr = beside_pqos(lab, "msr", BY_MSR)
         lab.run("mount -t resctrl resctrl /sys/fs/resctrl")
-        beside_pqos(lab, "resctrl", BY_RESCTRL)
+        ours, _ = beside_pqos(lab, "resctrl", BY_RESCTRL)
+    compare("the same", "ms", ours, "pqos by msr", pqos_by_msr, 1 / 3)
 
 
 def in_a_crowd() -> None:

@@ -10,7 +10,9 @@ enum { SLOTS_AT_ONCE = 8 };
 struct journal {
     const struct dramstat_machine *machine;
     struct ledger *ledger;
-    int fd;
+    /* The lock has a descriptor of its own: the watcher inherits the mapping, which would hold it.
+     */
+    int fd, lock;
     size_t count, slots; /* changes; and room in the file, where the head takes one slot */
     char path[sizeof JOURNAL_FOLDER + 24];
 };
@@ -57,7 +59,9 @@ static int create(struct journal *journal, struct dramstat_error *error)
         return fail(error, errno, "cannot get a random name for the journal: %m");
     snprintf(journal->path, sizeof journal->path, JOURNAL_FOLDER "/%d-%08x", getpid(), salt);
     journal->fd = openat(folder, journal_id(journal), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (journal->fd < 0 || flock(journal->fd, LOCK_EX) < 0)
+    if (journal->fd >= 0)
+        journal->lock = openat(folder, journal_id(journal), O_RDWR | O_CLOEXEC);
+    if (journal->lock < 0 || flock(journal->lock, LOCK_EX) < 0)
         return fail(error, errno, "cannot make the journal /%s: %m", journal->path);
     TRY(grow(journal, error));
 
@@ -65,22 +69,11 @@ static int create(struct journal *journal, struct dramstat_error *error)
         mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, journal->fd, 0);
     if (ledger == MAP_FAILED)
         return fail(error, errno, "cannot map the journal /%s: %m", journal->path);
-    /* A copy of the mapping would hold the lock, in the watcher too. */
-    madvise(ledger, sizeof *ledger, MADV_DONTFORK);
     read_boot_id(machine, ledger->boot_id);
     ledger->pid = getpid();
     ledger->version = LEDGER_VERSION;
     journal->ledger = ledger;
     return 0;
-}
-
-static int start_watcher(const struct journal *journal, struct dramstat_error *error)
-{
-    AUTO_CLOSE int fd = openat(journal->machine->root, journal->path, O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        return fail(error, errno, "cannot open the journal /%s: %m", journal->path);
-    return watcher_start(journal->machine, fd, error);
 }
 
 int journal_open(struct journal **journal, const struct dramstat_machine *machine, bool watcher,
@@ -91,10 +84,10 @@ int journal_open(struct journal **journal, const struct dramstat_machine *machin
     *journal = NULL;
     if (!opened)
         return fail_memory(error);
-    *opened = (struct journal){.machine = machine, .fd = -1};
+    *opened = (struct journal){.machine = machine, .fd = -1, .lock = -1};
     int result = create(opened, error);
     if (result == 0 && watcher)
-        result = start_watcher(opened, error);
+        result = watcher_start(machine, opened->fd, error);
     if (result < 0)
         journal_close(opened);
     else
@@ -102,20 +95,33 @@ int journal_open(struct journal **journal, const struct dramstat_machine *machin
     return result;
 }
 
-void journal_close(struct journal *journal)
+/* A forked child that tidies up must not undo what its parent is using. */
+static bool is_inherited(const struct journal *journal)
+{
+    return journal->ledger && journal->ledger->pid != getpid();
+}
+
+static void wind_up(const struct journal *journal)
 {
     struct dramstat_error cause;
 
-    if (!journal)
-        return;
     if (ledger_undo(journal->machine, journal->ledger, journal->count, &cause) < 0)
         machine_log(journal->machine, DRAMSTAT_NOTICE, "%s; `dramstat doctor --repair` tries again",
                     cause.message);
     else if (journal->fd >= 0)
         unlinkat(journal->machine->root, journal->path, 0);
+}
+
+void journal_close(struct journal *journal)
+{
+    if (!journal)
+        return;
+    if (!is_inherited(journal))
+        wind_up(journal);
     if (journal->ledger)
         munmap(journal->ledger, sizeof *journal->ledger);
     close_descriptor(&journal->fd);
+    close_descriptor(&journal->lock);
     free(journal);
 }
 
@@ -198,7 +204,8 @@ int journal_folder(struct journal *journal, const char *path, struct change **ch
 
 int journal_undo(struct journal *journal, struct change *change, struct dramstat_error *error)
 {
-    TRY(change_undo(journal->machine, change, error));
+    if (!is_inherited(journal))
+        TRY(change_undo(journal->machine, change, error));
     return 0;
 }
 

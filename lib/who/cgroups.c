@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 
 #define MOUNT "/sys/fs/cgroup"
 
@@ -17,10 +18,18 @@ struct usages {
     ARRAY_FIELDS(struct usage);
 };
 
+struct watch {
+    int id;
+    struct subject *subject;
+};
+
 struct cgroups {
     struct population population;
     struct usages usages; /* by inode */
     char path[PATH_MAX];  /* MOUNT and a name: where a walk is */
+    /* A task may join, work and end between two listings; inotify at least tells that it did. */
+    int notifier;
+    ARRAY(struct watch) watches; /* of the latest listing */
 };
 
 int members_read(struct members *members, int folder, const char *path, struct subject *subject)
@@ -182,40 +191,81 @@ static bool has_own_row(const struct subjects *subjects, const char *path)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static int walk_members(char path[PATH_MAX], const struct subjects *subjects,
+static int walk_members(struct cgroups *cgroups, const struct subjects *subjects,
                         struct subject *subject, struct members *members)
 {
+    char *path = cgroups->path;
     AUTO(close_folder) DIR *folder = opendir(path);
     size_t length = strlen(path);
 
     if (!folder)
         return failure_to_open();
+    int watch = inotify_add_watch(cgroups->notifier, path, IN_MODIFY | IN_CREATE);
+    if (!ARRAY_APPEND(&cgroups->watches, (struct watch){watch, subject}))
+        return -ENOMEM;
     TRY(members_read(members, dirfd(folder), thread_file(dirfd(folder)), subject));
     while (next_child(folder, path, length))
         if (!has_own_row(subjects, path))
-            TRY(walk_members(path, subjects, subject, members));
+            TRY(walk_members(cgroups, subjects, subject, members));
     return 0;
+}
+
+static int compare_watches(const void *a, const void *b)
+{
+    return COMPARE(((const struct watch *)a)->id, ((const struct watch *)b)->id);
+}
+
+static bool may_bring_tasks(const struct inotify_event *event)
+{
+    return event->len &&
+           (event->mask & IN_ISDIR || strcmp(event->name, "cgroup.procs") == 0 ||
+            strcmp(event->name, "cgroup.threads") == 0 || strcmp(event->name, "tasks") == 0);
+}
+
+static void note_arrivals(struct cgroups *cgroups)
+{
+    _Alignas(struct inotify_event) char events[4096];
+    const struct inotify_event *event;
+
+    ARRAY_SORT(&cgroups->watches, compare_watches);
+    for (ssize_t size;
+         cgroups->watches.count && (size = read(cgroups->notifier, events, sizeof events)) > 0;)
+        for (const char *at = events; at < events + size; at += sizeof *event + event->len) {
+            event = (const void *)at;
+            const struct watch *watch =
+                bsearch(&(struct watch){event->wd}, cgroups->watches.items, cgroups->watches.count,
+                        sizeof *watch, compare_watches);
+
+            if (watch && may_bring_tasks(event))
+                watch->subject->was_late = true;
+        }
 }
 
 static int list(struct population *population, const struct subjects *subjects, bool is_thorough,
                 struct members *members)
 {
-    char *path = ((struct cgroups *)population)->path;
+    struct cgroups *cgroups = (struct cgroups *)population;
 
     (void)is_thorough;
+    cgroups->watches.count = 0;
     ARRAY_EACH (subject, subjects) {
         const char *name = (*subject)->account->cgroup;
 
-        snprintf(path, PATH_MAX, MOUNT "%s", name[1] ? name : "");
-        TRY(walk_members(path, subjects, *subject, members));
+        snprintf(cgroups->path, PATH_MAX, MOUNT "%s", name[1] ? name : "");
+        TRY(walk_members(cgroups, subjects, *subject, members));
     }
+    note_arrivals(cgroups);
     return 0;
 }
 
 static void release(struct population *population)
 {
-    free_usages(&((struct cgroups *)population)->usages);
-    free(population);
+    struct cgroups *cgroups = (struct cgroups *)population;
+
+    free_usages(&cgroups->usages);
+    close_descriptor(&cgroups->notifier);
+    free(cgroups->watches.items);
+    free(cgroups);
 }
 
 struct population *cgroups_open(const struct dramstat_machine *machine)
@@ -225,5 +275,6 @@ struct population *cgroups_open(const struct dramstat_machine *machine)
     if (!cgroups)
         return NULL;
     cgroups->population = (struct population){machine, true, identify, rank, list, release};
+    cgroups->notifier = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     return &cgroups->population;
 }

@@ -215,9 +215,14 @@ static void check_tasks(struct board *board)
 
 static void update(void *context)
 {
+    tags_update(&((struct board *)context)->tags);
+}
+
+static void review(void *context, bool is_reading)
+{
     struct board *board = context;
 
-    tags_update(&board->tags);
+    (void)is_reading;
     check_tasks(board);
     if (!is_undisturbed(board) && arrange(board, NULL) == -ENOMEM)
         EACH_SEAT (seat, board)
@@ -279,7 +284,7 @@ int cpus_by_resctrl(struct who *who, const struct dramstat_who_options *options,
 
     if (!board)
         return fail_memory(error);
-    who->way = (struct way){board, update, .release = release};
+    who->way = (struct way){board, update, review, release};
     TRY(machine_select_cpus(who->machine, options->cpus, &board->cpus, error));
     TRY(tags_open(&board->tags, who, "cpus_list", error));
     int needed = TRY(seat_cpus(board, error));

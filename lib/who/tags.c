@@ -160,26 +160,29 @@ void tag_remove(struct tags *tags, struct resctrl_group *tag)
     discard(tags, tag);
 }
 
-/* The tags first, and their control group at once after them, so that little falls in between. */
+/* The control group first. What a tag counts between the two reads then falls short in `other`, and
+ * is made up in the next interval; the other way round it would show there and stay. */
 static void count(struct tags *tags, struct resctrl_group *control, size_t domain,
                   enum mbm_event event)
 {
-    struct post *whole = &control->posts[domain];
-    const struct flaw *any_gap = NULL, *gap;
-    uint64_t amount, tagged = event == MBM_OCCUPANCY ? 0 : whole->deficit[event];
+    struct post *post = &control->posts[domain];
+    uint64_t whole, tagged = event == MBM_OCCUPANCY ? 0 : post->deficit[event];
+    const struct flaw *any_gap = meter_read(&post->meter, event, &whole);
 
+    if (any_gap == &counter_fell && control->lost_a_tag)
+        any_gap = NULL;
     EACH_GROUP (tag, tags) {
+        uint64_t amount;
+
         if (tag->control != control || !tag->posts || !tag->posts[domain].account)
             continue;
-        gap = meter_read(&tag->posts[domain].meter, event, &amount);
+        const struct flaw *gap = meter_read(&tag->posts[domain].meter, event, &amount);
         account_credit(tag->posts[domain].account, event, amount, gap);
         any_gap = any_gap ?: gap;
         tagged += amount;
     }
-    gap = meter_read(&whole->meter, event, &amount);
-    any_gap = any_gap ?: gap == &counter_fell && control->lost_a_tag ? NULL : gap;
-    account_credit(tags->who->other, event, amount - MIN(amount, tagged), any_gap);
-    whole->deficit[event] = any_gap ? 0 : tagged - MIN(amount, tagged);
+    account_credit(tags->who->other, event, whole - MIN(whole, tagged), any_gap);
+    post->deficit[event] = any_gap ? 0 : tagged - MIN(whole, tagged);
 }
 
 void tags_update(struct tags *tags)

@@ -84,13 +84,7 @@ static void read_name(const struct roll *roll, struct account *account)
 
 static void update(void *context)
 {
-    struct roll *roll = context;
-
-    tags_update(&roll->tags);
-    catch_up(roll, roll->population->has_moves ? 20 * MILLISECOND : SECOND / 2);
-    ARRAY_EACH (subject, &roll->subjects)
-        if ((*subject)->counted || (*subject)->missed)
-            read_name(roll, (*subject)->account);
+    tags_update(&((struct roll *)context)->tags);
 }
 
 static struct subject *find_subject(const struct roll *roll, const struct candidate *candidate)
@@ -204,10 +198,8 @@ static int choose_busiest(struct roll *roll, bool is_reading, struct dramstat_er
 }
 
 /* If it can be, the choice changes between two intervals: then every row covers a whole one. */
-static void review(void *context, bool is_reading)
+static void follow_busiest(struct roll *roll, bool is_reading)
 {
-    struct roll *roll = context;
-
     if (dramstat_now() - roll->ranked_ns < (is_reading ? 9 : 19) * SECOND / 10)
         return;
     if (choose_busiest(roll, is_reading, NULL) != 0) {
@@ -216,6 +208,18 @@ static void review(void *context, bool is_reading)
             (*subject)->was_late &= !is_reading;
     }
     tags_unlock(&roll->tags);
+}
+
+static void review(void *context, bool is_reading)
+{
+    struct roll *roll = context;
+
+    catch_up(roll, roll->population->has_moves ? 20 * MILLISECOND : SECOND / 2);
+    ARRAY_EACH (subject, &roll->subjects)
+        if ((*subject)->counted || (*subject)->missed)
+            read_name(roll, (*subject)->account);
+    if (roll->follows_busiest)
+        follow_busiest(roll, is_reading);
 }
 
 static void release(void *context)
@@ -295,7 +299,7 @@ int tasks_by_resctrl(struct who *who, const struct dramstat_who_options *options
     if (!roll)
         return fail_memory(error);
     roll->follows_busiest = !options->pid_count && !options->cgroup_count;
-    who->way = (struct way){roll, update, roll->follows_busiest ? review : NULL, release};
+    who->way = (struct way){roll, update, review, release};
     roll->population =
         (options->by == DRAMSTAT_BY_CGROUP ? cgroups_open : processes_open)(who->machine);
     if (!roll->population)

@@ -26,7 +26,8 @@ struct account {
 struct way {
     void *context;
     void (*update)(void *context); /* reads the counters */
-    /* Optional, after that: may open and close accounts. `is_reading`: an interval ends here. */
+    /* Optional: slow work, once the controllers have been read too. It may flag, open and close
+     * accounts. `is_reading`: an interval ends here. */
     void (*review)(void *context, bool is_reading);
     void (*release)(void *context);
 };

@@ -1,0 +1,44 @@
+"""Calls of `who` that are refused before anything is touched, on any machine."""
+
+import threading
+
+import pytest
+
+from support.native import dramstat
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        (["-C", "0", "-p", "1"], 2, "not a mixture"),
+        (["-p", "1", "--by", "cgroup"], 2, "goes by process"),
+        (["-G", "a", "--source", "msr"], 2, "by CPU alone"),
+        (["--by", "socket"], 2, "cgroup"),
+        (["-C", "60000"], 2, "CPU 60000"),
+        (["-C", "0", "-C", "x", "--source", "msr"], 2, "not a list of CPUs"),
+        (["-C", ""], 2, "not a list of CPUs"),
+        (["-p", "1,x"], 2, "not a list of process ids"),
+        (["-G", " , "], 2, "not a list of cgroups"),
+        (["--max-rmids", "0"], 2, "not a count"),
+        (["-p", "2147483647"], 1, "no process 2147483647"),
+        (["-G", "no such\x1b[2J"], 1, "no cgroup no such"),
+        (["-G", "../../../proc/self"], 1, "no cgroup"),
+    ],
+)
+def test_the_cause_is_named_and_the_command_is_not_run(arguments, status, words):
+    result = dramstat("who", *arguments, "--", "echo", "ran", status=status)
+    assert words in result.err and "\x1b" not in result.err and not result.out
+
+
+def test_a_thread_is_not_taken_for_a_process():
+    done = threading.Event()
+    thread = threading.Thread(target=done.wait)
+    thread.start()
+    try:
+        assert "is a thread" in dramstat("who", "-p", thread.native_id, status=1).err
+    finally:
+        done.set()
+
+
+def test_a_capture_is_never_repaired():
+    assert "cannot be repaired" in dramstat("doctor", "--repair", "--cpu", "clx", status=2).err

@@ -1,0 +1,128 @@
+/* From the words in a resctrl counter file to readings; and who belongs to a process. */
+#include "sources/resctrl.h"
+#include "unit.h"
+#include "who/population.h"
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+struct step {
+    const char *text;
+    enum dramstat_status status;
+    uint64_t bytes;
+};
+
+/* The first step is the baseline. */
+static void assert_steps(const struct step *steps)
+{
+    struct resctrl resctrl = {.events = 1 << MBM_TOTAL};
+    struct meter meter = {&resctrl, ".", NULL, {memfd_create("counter", 0), -1, -1}};
+    struct who who = {.quirks = &(struct mbm_quirks){0}, .events = resctrl.events};
+    struct dramstat_scope scope = DRAMSTAT_WHOLE_SYSTEM;
+    const struct dramstat_reading *readings;
+    uint64_t amount;
+
+    assert_int_equal(dramstat_open(&who.monitor, NULL, NULL), 0);
+    assert_int_equal(account_make(&who, scope, &who.everyone, NULL), 0);
+    assert_int_equal(account_open(&who, scope, &who.other, NULL), 0);
+    assert_int_equal(dramstat_start(who.monitor, NULL), 0);
+    for (const struct step *step = steps; step->text; step++) {
+        assert_true(pwrite(meter.fds[0], step->text, strlen(step->text) + 1, 0) > 0);
+        const struct flaw *gap = meter_read(&meter, MBM_TOTAL, &amount);
+        if (step == steps)
+            continue;
+        account_credit(who.other, MBM_TOTAL, amount, gap);
+        /* A doubt that comes later must not turn a gap into an estimate. */
+        if (gap)
+            account_flag(who.other, &cpu_came_online);
+        assert_int_equal(dramstat_read(who.monitor, &readings), ACCOUNT_ROWS);
+        assert_int_equal(readings[0].status, step->status);
+        assert_int_equal(readings[0].count, step->bytes);
+        assert_int_equal(readings[1].status >= DRAMSTAT_UNAVAILABLE, true);
+    }
+    meter_close(&meter);
+    dramstat_close(who.monitor);
+    free(who.everyone);
+    free(who.other);
+    free(who.accounts.items);
+}
+
+static void each_word_is_two_gaps_and_a_new_baseline(void **state)
+{
+    static const struct step words[] = {{"Unavailable\n", DRAMSTAT_NOT_COUNTED},
+                                        {"Unassigned\n", DRAMSTAT_NOT_COUNTED},
+                                        {"Error\n", DRAMSTAT_INVALID}};
+
+    (void)state;
+    TABLE_EACH (word, words)
+        assert_steps((struct step[]){{"7345357\n"},
+                                     *word,
+                                     {"17592178699059\n", word->status},
+                                     {"17592178699159\n", DRAMSTAT_OK, 100},
+                                     {0}});
+}
+
+static void a_fall_and_an_impossible_rise_are_invalid(void **state)
+{
+    (void)state;
+    assert_steps((struct step[]){{"5000\n"},
+                                 {"1000\n", DRAMSTAT_INVALID},
+                                 {"1064\n", DRAMSTAT_OK, 64},
+                                 {"1759217869905900\n", DRAMSTAT_INVALID},
+                                 {"1759217869905901\n", DRAMSTAT_OK, 1},
+                                 {0}});
+}
+
+static void half_of_the_free_rmids_unless_told(void **state)
+{
+    (void)state;
+    assert_int_equal(rmid_allowance(111, 0, 55, NULL), 55);
+    assert_int_equal(rmid_allowance(111, 0, 56, NULL), -ENOSPC);
+    assert_int_equal(rmid_allowance(111, 500, 111, NULL), 111);
+    assert_int_equal(rmid_allowance(111, 500, 112, NULL), -ENOSPC);
+    assert_int_equal(rmid_allowance(111, 3, 4, NULL), -ENOSPC);
+}
+
+static void a_reused_pid_is_not_the_process_that_was_named(void **state)
+{
+    AUTO_FREE struct account *account = calloc(1, sizeof *account);
+    struct subject subject = {account};
+    struct subjects subjects = {(struct subject *[]){&subject}, 1};
+    struct dramstat_who_options options = {.pids = (int[]){0}};
+    AUTO_FREE struct members members = {0};
+    struct dramstat_machine *machine;
+    struct candidate caller;
+    pid_t child = fork();
+
+    (void)state;
+    if (child == 0)
+        _exit(0); /* a zombie stays in /proc */
+    assert_int_equal(dramstat_machine_open(&machine, NULL, NULL), 0);
+    struct population *processes = processes_open(machine);
+    assert_int_equal(processes->identify(processes, &options, 0, &caller, NULL), 0);
+    account->scope = caller.scope;
+    subject.birth = caller.birth - 1;
+    assert_int_equal(processes->list(processes, &subjects, true, &members), 0);
+    assert_int_equal(members.count, 0);
+    subject.birth = caller.birth;
+    assert_int_equal(processes->list(processes, &subjects, true, &members), 0);
+    assert_int_equal(members.count, 2);
+    assert_int_equal(members.items[0].tid + members.items[1].tid, getpid() + child);
+    waitpid(child, NULL, 0);
+    assert_true(task_is_ending(machine, child));
+    assert_false(task_is_ending(machine, getpid()));
+    processes->release(processes);
+    dramstat_machine_close(machine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_word_is_two_gaps_and_a_new_baseline),
+        cmocka_unit_test(a_fall_and_an_impossible_rise_are_invalid),
+        cmocka_unit_test(half_of_the_free_rmids_unless_told),
+        cmocka_unit_test(a_reused_pid_is_not_the_process_that_was_named),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
