@@ -181,7 +181,7 @@ static int add_match(struct search *search, const struct entry *entry)
 {
     const struct finding *finding = search->context;
     struct matches *matches = finding->matches;
-    const struct layout *layout;
+    const struct layout *layout, *first_layout;
 
     for (unsigned i = 0; i < matches->count; i++)
         if (strcmp(matches->entries[i].pmu, entry->pmu) == 0)
@@ -193,7 +193,9 @@ static int add_match(struct search *search, const struct entry *entry)
         if (search->pmu && memcmp(first->config, entry->config, sizeof entry->config) == 0)
             return 0;
         TRY(layout_find(finding->catalogue, entry->pmu, &layout, search->error));
-        if (!layout || !layout->is_core || matches->count == LENGTH(matches->entries)) {
+        TRY(layout_find(finding->catalogue, first->pmu, &first_layout, search->error));
+        if (!layout || !layout->is_core || !first_layout || !first_layout->is_core ||
+            matches->count == LENGTH(matches->entries)) {
             error_set(search->error, EINVAL, "both %s and %s have an event of this name",
                       first->pmu, entry->pmu);
             error_remedy(search->error, "name one, as in %s/%s/", first->pmu, first->name);

@@ -89,9 +89,8 @@ struct entry entry_of(const char *name, const char *pmu, enum origin origin);
 int generic_search(struct search *search);
 /* 1 if it is one of the generic events' other names, such as "cycles" or "LLC-miss". */
 int generic_find(const char *name, struct entry *entry);
-/* 1 if there is such a tracepoint, 0 if not; -EACCES if that cannot be told. */
-int tracepoint_find(const struct dramstat_machine *machine, const char *system, const char *name,
-                    struct entry *entry);
+bool tracepoint_find(const struct dramstat_machine *machine, const char *system, const char *name,
+                     struct entry *entry);
 /* Refuses what is no folder, even if no name will need it. Takes NULL. */
 int folder_check(const char *folder, struct dramstat_error *error);
 int folder_search(struct catalogue *catalogue, struct search *search);

@@ -141,28 +141,20 @@ int generic_find(const char *name, struct entry *entry)
            cache_entry(cache, MAX(operation, 0), MAX(result, 0), entry);
 }
 
-int tracepoint_find(const struct dramstat_machine *machine, const char *system, const char *name,
-                    struct entry *entry)
+/* The older place, under debugfs, is left alone: looking there would mount it. */
+#define TRACEPOINTS "sys/kernel/tracing/events"
+
+bool tracepoint_find(const struct dramstat_machine *machine, const char *system, const char *name,
+                     struct entry *entry)
 {
-    static const char folders[][32] = {"sys/kernel/tracing", "sys/kernel/debug/tracing"};
-    int result = 0;
+    long long id;
 
     *entry = entry_of("", "tracepoint", FROM_GENERIC);
     append(entry->name, sizeof entry->name, "%s:%s", system, name);
-    if (strpbrk(entry->name, "./"))
-        return 0;
-    TABLE_EACH (folder, folders) {
-        long long id;
-        int failure = read_number(machine->root, &id, "%s/events/%s/%s/id", *folder, system, name);
-
-        if (!failure) {
-            entry->type = PERF_TYPE_TRACEPOINT;
-            entry->config[0] = (uint64_t)id;
-            return 1;
-        }
-        if (file_exists(machine->root, "%s/events", *folder) && failure != -EACCES)
-            return 0;
-        result = -EACCES;
-    }
-    return result;
+    if (strpbrk(system, "./") || strpbrk(name, "./") ||
+        read_number(machine->root, &id, TRACEPOINTS "/%s/%s/id", system, name) < 0)
+        return false;
+    entry->type = PERF_TYPE_TRACEPOINT;
+    entry->config[0] = (uint64_t)id;
+    return true;
 }

@@ -60,8 +60,8 @@ static int find_raw(struct catalogue *catalogue, const char *name, struct matche
     return 1;
 }
 
-static int find_tracepoint(const struct catalogue *catalogue, const char *name,
-                           struct matches *matches)
+static bool find_tracepoint(const struct catalogue *catalogue, const char *name,
+                            struct entry *entry)
 {
     char copy[SPELLING_SIZE], *point = copy;
 
@@ -69,15 +69,12 @@ static int find_tracepoint(const struct catalogue *catalogue, const char *name,
     const char *system = strsep(&point, ":");
 
     if (!point || !catalogue->has_sysfs)
-        return 0;
-    int found = tracepoint_find(catalogue->machine, system, point, matches->entries);
-    if (!found) {
-        make_lower(copy);
-        make_lower(point);
-        found = tracepoint_find(catalogue->machine, system, point, matches->entries);
-    }
-    matches->count = found > 0;
-    return found;
+        return false;
+    if (tracepoint_find(catalogue->machine, system, point, entry))
+        return true;
+    make_lower(copy);
+    make_lower(point);
+    return tracepoint_find(catalogue->machine, system, point, entry);
 }
 
 /* The name may have colons in it, and so is the longest start of `spelling` that is known. */
@@ -102,7 +99,7 @@ static int parse_known_name(struct catalogue *catalogue, unsigned origins,
         if (!matches.count && origins & FROM_GENERIC)
             TRY(find_raw(catalogue, name, &matches, error));
         if (!matches.count && !within && origins & FROM_ALIAS)
-            find_tracepoint(catalogue, name, &matches);
+            matches.count = find_tracepoint(catalogue, name, matches.entries);
         if (TRY(add_matches(catalogue, within, &matches, rest, parse, error)))
             return 1;
     }
@@ -181,7 +178,7 @@ bool spelling_stem(const char *text, char stem[PMU_NAME_SIZE])
 static int parse_prefixed(struct catalogue *catalogue, const char *text, struct parse *parse,
                           char rest[SPELLING_SIZE], struct dramstat_error *error)
 {
-    struct libpfm_prefix prefix;
+    struct libpfm_prefix prefix = {0};
     const char *name = split_prefix(text, &prefix);
     const struct layout *layout = NULL;
 

@@ -135,7 +135,7 @@ static bool may_be_hidden_tracepoint(const struct catalogue *catalogue, const ch
     struct entry entry;
 
     return length && name[length] == ':' && name[length + 1] != ':' && catalogue->has_sysfs &&
-           tracepoint_find(catalogue->machine, "sched", "sched_switch", &entry) < 0;
+           !tracepoint_find(catalogue->machine, "sched", "sched_switch", &entry);
 }
 
 int refuse_name(struct catalogue *catalogue, const struct layout *within, const char *spelling,

@@ -88,6 +88,8 @@ def test_all_dialects_agree(where):
         ("adl", "mem-loads", [("cpu_core", 0x1CD, 3), ("cpu_atom", 0x5D0, 3)]),
         ("adl", "r412e", [("cpu_core", 0x412E, 0), ("cpu_atom", 0x412E, 0)]),
         ("zen5", "local_or_remote_socket_read_data_beats_dram_4", [("amd_df", 0x10F00FE1F, 0)]),
+        ("zen5", "remote_socket_inbound_data_beats_cfi_12", [("amd_df", 0x50B00FE1F, 0)]),
+        ("spr", "imc/clockticks/,CLOCKTICKS", [("uncore_imc_*", n, 0) for n in (1, 0x101)]),
         ("hsx", "hswep_unc_imc0::UNC_M_CAS_COUNT:RD_WMM", [("uncore_imc_0", 0x1004, 0)]),
     ],
 )
