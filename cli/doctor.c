@@ -123,7 +123,7 @@ static int list_counters(struct output *output, struct call *call, struct dramst
                       scope_cell("channel", c->channel), text_cell("metric", c->metric),
                       text_cell("pmu", c->pmu), whole_cell("type", c->type),
                       text_cell("config", config), whole_cell("cpu", c->cpu),
-                      whole_cell("bytes", c->bytes));
+                      real_cell("bytes", c->bytes, 0));
     }
     return 0;
 }

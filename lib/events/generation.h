@@ -11,7 +11,7 @@ enum { MAX_UNITS = 5, MAX_NAME_LISTS = 2 };
 
 struct summand {
     const char *event;
-    int bytes; /* 0: the event is an alias, whose scale says */
+    int bytes; /* 0: the event is an alias, whose scale says; below 0: it is taken off */
 };
 
 /* Events for `--detail`; NULL where the CPU has none. */
@@ -34,6 +34,8 @@ struct controller {
     const char *clock;                  /* on a counter of its own; stands still without a DIMM */
     const char *const *channels;  /* where one instance serves all: each one's terms, then NULL */
     bool numbered_across_sockets; /* instances belong to one socket each */
+    bool hides_socket;            /* the CPU in an instance's mask may be on any socket */
+    bool refuses_groups;          /* each event must be opened alone */
     const char *notice;           /* what users should know about these figures */
     const char *estimate;         /* why they are no more than an estimate */
     const struct diagnostics *diagnostics;
@@ -76,8 +78,9 @@ struct generation {
     struct model_range models[MAX_MODEL_RANGES];
     /* Best first. They see the same traffic, so only the first that the kernel offers is used. */
     const struct controller *controllers[MAX_CONTROLLERS];
-    const char *driver;          /* the kernel module that offers them */
-    const char *last_level_miss; /* a core event, for the estimate of reads */
+    const char *driver;           /* the kernel module that offers them */
+    const char *last_level_miss;  /* a core event, for the estimate of reads */
+    bool may_hold_misses_at_zero; /* as firmware or an unseen hypervisor can */
     const struct pmu_table *units[MAX_UNITS];
     /* What libpfm calls its core, and what it puts before "_unc_". `kin` are the prefixes of
      * generations whose tables these share. */

@@ -9,6 +9,7 @@ struct recipe {
     struct selector selectors[MOST_EVENTS];
     enum metric metrics[MOST_EVENTS];
     int bytes[MOST_EVENTS];
+    struct term terms[MOST_EVENTS];
     unsigned count;
 };
 
@@ -57,7 +58,7 @@ static int plan_channel(struct dramstat_monitor *monitor, struct plan *plan,
             .bytes = recipe->bytes[i],
         };
 
-        share.term = (struct term){channel->group, i, SUMMED, recipe->bytes[i]};
+        share.term = recipe->terms[i];
         share.shape.status = controller->estimate ? DRAMSTAT_ESTIMATED : DRAMSTAT_OK;
         share.shape.reason = controller->estimate;
         plan_add(plan, share);
@@ -83,17 +84,23 @@ static int add_channel(struct watch *watch, struct plan *plan, const struct cont
     TRY(add_summands(monitor->machine, box, terms, controller->total, TOTAL, &recipe, error));
     memcpy(watch->bytes, recipe.bytes, sizeof watch->bytes);
 
-    struct box_request request = {
-        .selectors = recipe.selectors,
-        .count = recipe.count,
-        .clock = controller->clock,
-        .needs_clock = detail,
-        .bytes = watch->bytes,
-    };
-    TRY(box_add_group(monitor, box, &request, &channel.group, error));
-    channel.accesses = recipe.count;
-    if (!ARRAY_APPEND(&watch->groups, channel.group))
-        return fail_memory(error);
+    channel.accesses = controller->refuses_groups ? 1 : recipe.count;
+    for (unsigned first = 0; first < recipe.count; first += channel.accesses) {
+        struct box_request request = {
+            .selectors = recipe.selectors + first,
+            .count = channel.accesses,
+            .clock = controller->clock,
+            .needs_clock = detail,
+            .bytes = watch->bytes + first,
+        };
+
+        TRY(box_add_group(monitor, box, &request, &channel.group, error));
+        if (!ARRAY_APPEND(&watch->groups, channel.group))
+            return fail_memory(error);
+        for (unsigned i = 0; i < channel.accesses; i++)
+            recipe.terms[first + i] =
+                (struct term){channel.group, i, SUMMED, recipe.bytes[first + i]};
+    }
     TRY(plan_channel(monitor, plan, controller, &channel, &recipe, error));
     return detail ? detail_add(monitor, plan, controller, &channel, error) : 0;
 }

@@ -32,7 +32,9 @@ static void explain_absence(const struct dramstat_machine *machine, struct drams
         error_set(error, ENODEV,
                   "this kernel offers no memory-controller counters that dramstat "
                   "knows for this CPU");
-        error_remedy(error, "try a newer kernel, or report `dramstat doctor --capture FILE`");
+        error_remedy(error,
+                     "if this is a guest, run on the host; else try a newer kernel, or report "
+                     "`dramstat doctor --capture FILE`");
     }
 }
 
@@ -74,6 +76,9 @@ int boxes_find(struct dramstat_monitor *monitor, enum dramstat_source source,
     TRY(provider->find(monitor, controller, force, boxes, error));
     if (!boxes->count)
         return fail(error, ENODEV, "the memory controllers' PMUs name no CPU to count on");
+    if (controller->hides_socket && monitor->machine->sockets.count > 1)
+        ARRAY_EACH (box, boxes)
+            box->socket = DRAMSTAT_NONE;
     ARRAY_SORT(boxes, compare_boxes);
     if (controller->numbered_across_sockets)
         ARRAY_EACH (box, boxes)

@@ -42,7 +42,7 @@ int core_add_groups(struct dramstat_monitor *monitor, struct core_groups *groups
         return fail(error, ENODEV, "dramstat knows no last-level miss event for this CPU");
     ARRAY_EACH (pmu, &pmus)
         TRY(add_pmu(monitor, pmu, groups, error));
-    *is_unproven = machine->info.is_guest;
+    *is_unproven = machine->info.is_guest || machine->generation->may_hold_misses_at_zero;
     return 0;
 }
 

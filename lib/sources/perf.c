@@ -46,7 +46,8 @@ static bool follow_mask(struct perf_group *perf)
 
             read_number(perf->machine->root, &socket,
                         CPU_FOLDER "/cpu%d/topology/physical_package_id", *cpu);
-            if (socket != perf->group.socket || *cpu == request->target.cpu ||
+            if ((socket != perf->group.socket && perf->group.socket != DRAMSTAT_NONE) ||
+                *cpu == request->target.cpu ||
                 (request->die != DRAMSTAT_NONE && die_of(perf->machine, *cpu) != request->die))
                 continue;
             request->target.cpu = *cpu;

@@ -8,8 +8,7 @@ import tarfile
 import pytest
 
 from support.native import DRAMSTAT, OUTSIDE_DATA, TOP, dramstat, program, run
-
-PMUS = "sys/bus/event_source/devices"
+from support.trees import PMUS
 
 
 def unpack(archive, folder):

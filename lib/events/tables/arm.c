@@ -1,5 +1,6 @@
-/* Arm systems, for --cpu alone: on the machine itself, the kernel's formats and aliases are used.
- * Codes are from Linux's drivers/perf. */
+/* Arm systems. Their PMUs are described for --cpu alone: on the machine itself, the kernel's
+ * formats and aliases are used, and traffic comes from other.c. Codes are from Linux's
+ * drivers/perf. */
 #include "tables.h"
 
 static const struct pmu_table spe = {
@@ -52,4 +53,19 @@ const struct generation yitian_generation = {
     .name = "yitian",
     .title = "Yitian 710",
     .units = {&drw, &spe},
+};
+
+/* N1, V1, N2, V2, V3 and N3. */
+#define NEOVERSE(part)                                                                             \
+    {                                                                                              \
+        ARM, 0x41, part, part, 0, 0                                                                \
+    }
+const struct generation neoverse_generation = {
+    .name = "neoverse",
+    .title = "Arm Neoverse",
+    .models = {NEOVERSE(0xd0c), NEOVERSE(0xd40), NEOVERSE(0xd49), NEOVERSE(0xd4f), NEOVERSE(0xd84),
+               NEOVERSE(0xd8e)},
+    .last_level_miss = "config=0x37", /* LL_CACHE_MISS_RD */
+    .may_hold_misses_at_zero = true,
+    .units = {&spe},
 };

@@ -11,6 +11,12 @@ const struct generation other_amd_generation = {
     .last_level_miss = AMD_FILLS_FROM_DRAM,
 };
 
+/* Two events of every home node may need more counters than a crosspoint has. */
+#define ARM_MESH                                                                                   \
+    .pmu = "arm_cmn_*", .numbered_across_sockets = true, .hides_socket = true,                     \
+    .refuses_groups = true,                                                                        \
+    .estimate = "the mesh's requests to memory, taken as 64 bytes each, which is not documented"
+
 /* Free-running counters repeat what the programmable ones see, and so come last. */
 const struct controller alias_controllers[] = {
     {
@@ -40,5 +46,24 @@ const struct controller alias_controllers[] = {
         .read = {{.event = "read"}},
         .write = {{.event = "write"}},
     },
+    /* Arm's system PMUs belong to the chip, which the CPU's model does not name. */
+    {
+        .pmu = "nvidia_scf_pmu_*",
+        .read = {{"cmem_rd_data", 32}},
+        .write = {{"cmem_wr_total_bytes", 1}},
+        .numbered_across_sockets = true,
+        .notice =
+            "these counters see the CPUs' traffic, and leave out most of PCIe's and the GPUs'",
+    },
+    {
+        .pmu = "ali_drw_[0-9a-f]*",
+        .read = {{"hif_rd", LINE}},
+        .write = {{"hif_wr", LINE}, {"hif_rmw", LINE}},
+        .numbered_across_sockets = true,
+        .hides_socket = true,
+        .refuses_groups = true,
+    },
+    {ARM_MESH, .total = {{"hnf_mc_reqs", LINE}, {"hnf_mc_retries", -LINE}}},
+    {ARM_MESH, .total = {{"hns_mc_reqs_local_sn", LINE}, {"hns_mc_reqs_remote_sn", LINE}}},
     {0},
 };
