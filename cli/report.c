@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "messages.h"
 #include "values.h"
+#include <sys/stat.h>
 
 #define KEY_NAMES "function, line, level, data, cacheline, thread, cpu, dso, event"
 
@@ -56,14 +57,24 @@ static int show(struct report *report, struct dramstat_error *error)
     return report_rows(report, groups, error);
 }
 
+static bool is_the_output(const struct output *output, const char *path)
+{
+    struct stat ours, theirs;
+
+    return output->path && fstat(output->fd, &ours) == 0 && stat(path, &theirs) == 0 &&
+           S_ISREG(ours.st_mode) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 static int open_and_show(struct report *report, const struct call *call,
                          struct dramstat_error *error)
 {
     const char *path = call->operand_count ? call->operands[0] : DEFAULT_RECORDING;
     DRAMSTAT_OPTIONS(dramstat_recording_options, options, .root = call_flag(call, "symfs"),
                      .log = log_to_stderr);
-    int result = dramstat_recording_open(&report->recording, path, &options, error);
 
+    if (is_the_output(report->output, path))
+        return fail(error, EINVAL, "-o would write the report over the recording, %s", path);
+    int result = dramstat_recording_open(&report->recording, path, &options, error);
     if (result == -ENOENT && !call->operand_count)
         error_remedy(error, "name a recording, or make one: dramstat record -- COMMAND");
     TRY(result);

@@ -39,6 +39,9 @@ struct dramstat_groups {
     unsigned keys;
     struct keymap sums, latencies, accesses, cachelines, frames;
     size_t deepest_stack;
+    /* Samples come in runs. */
+    void *latest;
+    uint32_t latest_values[KEY_COUNT];
 
     /* Once all samples are in: */
     struct sums total;

@@ -15,11 +15,11 @@ void recording_note_damage(struct dramstat_recording *recording, uint64_t offset
 
 int recording_check(const struct dramstat_recording *recording, struct dramstat_error *error)
 {
-    const struct dramstat_error *failure = &recording->binaries.failure;
+    const struct dramstat_error *earlier = &recording->binaries.failure;
 
-    if (failure->code && error)
-        *error = *failure;
-    return failure->code ?: recording->labels.failed ? fail_memory(error) : 0;
+    if (earlier->code && error)
+        *error = *earlier;
+    return earlier->code ?: recording->labels.failed ? fail_memory(error) : 0;
 }
 
 /* A pipe cannot be read twice, so it goes to a file without a name. */

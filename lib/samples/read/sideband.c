@@ -99,8 +99,6 @@ static int read_mapping(struct dramstat_recording *recording, const struct recor
     else
         binaries_note(&recording->binaries, mapping.name, mapping.build_id,
                       mapping.protection & PROT_EXEC);
-    if (mapping.kind == MAPS_ANONYMOUS && !mapping.protection)
-        return 1; /* only reserved */
     return note(recording, (struct change){time, .kind = CHANGE_MAP, .pid = (int)body.pid},
                 &mapping, error);
 }

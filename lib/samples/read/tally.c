@@ -89,15 +89,30 @@ static bool add_access(struct dramstat_groups *groups, uint64_t group, const str
     return entry;
 }
 
+static void *entry_of(struct dramstat_groups *groups, const uint32_t values[KEY_COUNT])
+{
+    uint64_t key[(KEY_COUNT + 1) / 2] = {0};
+    uint32_t difference = !groups->latest;
+
+    for (unsigned rest = groups->keys; rest; rest &= rest - 1)
+        difference |= values[__builtin_ctz(rest)] ^ groups->latest_values[__builtin_ctz(rest)];
+    if (!difference)
+        return groups->latest;
+    for (unsigned rest = groups->keys, n = 0; rest; rest &= rest - 1, n++) {
+        int which = __builtin_ctz(rest);
+
+        groups->latest_values[which] = values[which];
+        key[n / 2] |= (uint64_t)values[which] << n % 2 * 32;
+    }
+    return groups->latest = keymap_get(&groups->sums, key);
+}
+
 static bool add(struct dramstat_groups *groups, const struct sample *sample,
                 const uint32_t values[KEY_COUNT])
 {
-    uint64_t key[(KEY_COUNT + 1) / 2] = {0};
     double period = (double)sample->period, waited = period * (double)sample->latency;
+    void *entry = entry_of(groups, values);
 
-    for (unsigned rest = groups->keys, n = 0; rest; rest &= rest - 1, n++)
-        key[n / 2] |= (uint64_t)values[__builtin_ctz(rest)] << n % 2 * 32;
-    void *entry = keymap_get(&groups->sums, key);
     if (!entry)
         return false;
     struct sums *sums = sums_in(groups, entry);

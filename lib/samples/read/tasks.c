@@ -1,5 +1,4 @@
 #include "tasks.h"
-#include <search.h>
 
 enum { NO_SPACE = -1, MAX_FORKS_WITHOUT_EXEC = 256 };
 
@@ -8,7 +7,7 @@ struct space {
     uint64_t born;
     int parent; /* what it has not mapped itself is as it was in this one, then */
     struct timeline timeline;
-    void *areas; /* during the replay: a tsearch() tree of those that the kernel has now */
+    struct live_map live; /* during the replay */
 };
 
 struct process {
@@ -19,11 +18,6 @@ struct process {
 struct thread {
     uint64_t tid;
     label_t name;
-};
-
-struct area {
-    uint64_t start, end;
-    uint32_t top; /* the layer at its upper end */
 };
 
 void tasks_init(struct tasks *tasks)
@@ -39,115 +33,6 @@ bool tasks_note(struct tasks *tasks, struct change change, const struct mapping 
         change.mapping = tasks->mappings.count;
     return (!mapping || ARRAY_APPEND(&tasks->mappings, *mapping)) &&
            ARRAY_APPEND(&tasks->changes, change);
-}
-
-static int by_overlap(const void *left, const void *right)
-{
-    const struct area *a = left, *b = right;
-
-    return (a->start >= b->end) - (a->end <= b->start);
-}
-
-static struct area *area_in(const struct space *space, uint64_t start, uint64_t end)
-{
-    struct area **found = tfind(&(struct area){start, end}, &space->areas, by_overlap);
-
-    return found ? *found : NULL;
-}
-
-static bool add_area(struct space *space, struct area area)
-{
-    struct area *copy = malloc(sizeof *copy);
-
-    if (copy && (*copy = area, tsearch(copy, &space->areas, by_overlap)))
-        return true;
-    free(copy);
-    return false;
-}
-
-static bool replace_areas(struct space *space, struct area fresh)
-{
-    for (struct area *found; (found = area_in(space, fresh.start, fresh.end));) {
-        struct area old = *found;
-
-        tdelete(found, &space->areas, by_overlap);
-        free(found);
-        if (old.start < fresh.start &&
-            !add_area(space, (struct area){old.start, fresh.start, old.top}))
-            return false;
-        if (old.end > fresh.end && !add_area(space, (struct area){fresh.end, old.end, old.top}))
-            return false;
-    }
-    return add_area(space, fresh);
-}
-
-static struct mapping *mapping_of(const struct tasks *tasks, const struct space *space,
-                                  const struct area *area)
-{
-    return &tasks->mappings.items[space->timeline.items[area->top].value];
-}
-
-/* The area at `address`, if the kernel would have merged it with `mapping`. */
-static const struct area *merged_area(const struct tasks *tasks, const struct space *space,
-                                      const struct mapping *mapping, uint64_t address)
-{
-    const struct area *area = area_in(space, address, address + 1);
-    const struct mapping *old = area ? mapping_of(tasks, space, area) : NULL;
-
-    if (!old || mapping->kind == MAPS_FILE || old->protection != mapping->protection)
-        return NULL;
-    return old->kind == MAPS_ANONYMOUS || old->name == mapping->name ? area : NULL;
-}
-
-/* Gives the addresses of `layer` to the mapping that `area` ends in. Where nothing has ever been,
- * they were always its: the fault that makes a stack grow comes before the news of it. */
-static void grow(struct tasks *tasks, struct space *space, const struct area *area,
-                 struct layer *layer, struct area *whole)
-{
-    struct layer *old = &space->timeline.items[area->top];
-    struct mapping *grown = &tasks->mappings.items[old->value];
-    const struct mapping *news = &tasks->mappings.items[layer->value];
-
-    grown->start = MIN(grown->start, layer->start);
-    grown->end = MAX(grown->end, layer->end);
-    grown->name = news->name; /* a heap's first part is reported without its name */
-    grown->kind = news->kind;
-    layer->value = old->value;
-    if (area_in(space, layer->start, layer->end) ||
-        (old->end != layer->start && old->start != layer->end))
-        return;
-    old->start = MIN(old->start, layer->start);
-    old->end = MAX(old->end, layer->end);
-    whole->top = area->top;
-    layer->start = layer->end;
-}
-
-/* The kernel merges anonymous neighbours and reports the whole, which would make one object of all
- * of a program's arrays. New mappings go below old ones, so what is new at the lower end is a new
- * object, unless this is the stack; what is new at the upper end is growth, as of a heap. */
-static bool map(struct tasks *tasks, struct space *space, const struct change *change)
-{
-    struct mapping *mapping = &tasks->mappings.items[change->mapping];
-    struct area whole = {mapping->start, mapping->end, space->timeline.count};
-    struct layer layer = {whole.start, whole.end, change->time, change->mapping};
-    const struct area *lower = merged_area(tasks, space, mapping, whole.start);
-    const struct area *upper = merged_area(tasks, space, mapping, whole.end - 1);
-    bool keeps_lower = lower && lower->start == whole.start && lower->end < whole.end;
-    bool is_named = mapping->kind == MAPS_NAMED;
-
-    if (upper && upper->end == whole.end &&
-        (!is_named || mapping_of(tasks, space, upper)->name == mapping->name)) {
-        whole.top = upper->top;
-        layer.start = mapping->start = keeps_lower ? lower->end : whole.start;
-        layer.end = mapping->end = MAX(upper->start, layer.start);
-        if (is_named && layer.start < layer.end)
-            grow(tasks, space, upper, &layer, &whole);
-    } else if (keeps_lower) {
-        layer.start = lower->end;
-        grow(tasks, space, lower, &layer, &whole);
-    }
-    return (layer.start == layer.end || ARRAY_APPEND(&space->timeline, layer)) &&
-           replace_areas(space, whole);
 }
 
 static int latest_space(const struct tasks *tasks, int pid)
@@ -172,6 +57,12 @@ static bool name_thread(struct tasks *tasks, int tid, label_t name)
     if (thread && name)
         thread->name = name;
     return thread;
+}
+
+static bool map(struct tasks *tasks, struct space *space, const struct change *change)
+{
+    return live_map_add(&space->live, &space->timeline, tasks->mappings.items, change->mapping,
+                        change->time);
 }
 
 static bool apply(struct tasks *tasks, const struct change *change)
@@ -210,8 +101,7 @@ bool tasks_replay(struct tasks *tasks)
     free(tasks->changes.items);
     tasks->changes = (typeof(tasks->changes)){0};
     ARRAY_EACH (space, &tasks->spaces) {
-        tdestroy(space->areas, free);
-        space->areas = NULL;
+        live_map_free(&space->live);
         if (!timeline_seal(&space->timeline))
             return false;
     }
@@ -270,7 +160,7 @@ label_t tasks_thread_name(const struct tasks *tasks, int tid)
 void tasks_free(struct tasks *tasks)
 {
     ARRAY_EACH (space, &tasks->spaces) {
-        tdestroy(space->areas, free);
+        live_map_free(&space->live);
         timeline_free(&space->timeline);
     }
     for (size_t i = 0; i < tasks->processes.count; i++)

@@ -3,21 +3,7 @@
 #ifndef TASKS_H
 #define TASKS_H
 
-#include "samples/labels.h"
-#include "timeline.h"
-
-struct mapping {
-    uint64_t start, end, offset;
-    label_t name, build_id;
-    enum { MAPS_FILE, MAPS_ANONYMOUS, MAPS_NAMED /* [heap], [stack] */ } kind : 8;
-    uint8_t protection;
-    bool is_shared;
-    /* Filled in when first needed. */
-    bool is_bound;
-    label_t dso, no_symbol, range;
-    struct binary *binary;
-    uint64_t bias; /* from the binary's addresses to these */
-};
+#include "mappings.h"
 
 struct change {
     uint64_t time;

@@ -67,8 +67,8 @@ static int explain_absence(const struct dramstat_machine *machine, struct dramst
     } units[] = {
         [INTEL] = {"Intel PEBS load latency", "this CPU lacks it, or is newer than the kernel"},
         [AMD] = {"AMD IBS (ibs_op)", "the firmware may have turned it off"},
-        [ARM] = {"Arm SPE (arm_spe_0)", "the CPU lacks it, the firmware hides it, the module "
-                                        "arm_spe_pmu is not loaded, or kpti is on"},
+        [ARM] = {"Arm SPE (arm_spe_0)", "cloud guests seldom get it; on metal, arm_spe_pmu may not "
+                                        "be loaded, or the firmware or kpti hides it"},
     };
     enum vendor vendor = machine->identity.vendor;
 

@@ -27,9 +27,12 @@ struct build_id kernel_build_id(const char *root)
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static bool parse_line(char *line, struct symbol *symbol, bool *is_in_module)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
+    uint64_t address = 0;
+    char *rest = line;
 
+    /* strtoull() would take as long as all the rest. */
+    for (; *rest > ' '; rest++)
+        address = address << 4 | ((*rest & 15) + (*rest > '9' ? 9 : 0));
     if (rest[0] != ' ' || !rest[1] || rest[2] != ' ' || rest[1] == 'A' || rest[1] == 'a')
         return false;
     char *name = rest + 3, *end = name + strcspn(name, "\t\n");
