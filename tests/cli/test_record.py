@@ -1,0 +1,233 @@
+"""record and report together, on page faults, which any machine can sample."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.native import DRAMSTAT, dramstat, program, run
+
+RECORD = ["record", "-e", "page-faults"]
+LIBRARY = """
+char NAME_table[64 << 12];
+void touch(void) { for (int i = 0; i < 64; i++) NAME_table[i << 12] = 1; }
+"""
+PROGRAM = """
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+namespace store {
+char zeroed[200 << 12], filled[100 << 12] = {1};
+__attribute__((noinline)) void fill(volatile char *at, int pages) {
+    for (int i = 0; i < pages; i++) at[i << 12] = 1;
+}
+}
+int main(int argc, char **argv) {
+    if (fork() == 0) { store::fill(store::zeroed, 200); _exit(0); }
+    wait(0);
+    store::fill(store::filled, 100);
+    for (int i = 1; i < argc; i++) {
+        void *library = dlopen(argv[i], RTLD_NOW);
+        ((void (*)())dlsym(library, "touch"))();
+        dlclose(library);
+    }
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if "may not" in dramstat(*RECORD, "-o", "/dev/null", "--", "true", status=None).err:
+        pytest.skip("this user may not sample")
+
+
+def build(name, text, *flags, language="c++"):
+    run("g++", "-g", *flags, "-o", name, "-x", language, "-", input=text.encode())
+
+
+def report(keys, *options):
+    return dramstat("report", "-f", "json", "--by", keys, *options)
+
+
+def total(result, **keys):
+    return sum(row["samples"] for row in result.rows(**keys))
+
+
+def about(pages):
+    """An object's first page may have been touched before."""
+    return pytest.approx(pages, abs=2)
+
+
+def start(*arguments, **options):
+    command = [str(word) for word in (DRAMSTAT, *RECORD, *arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+def await_file(size):
+    deadline = time.monotonic() + 30
+    while not (os.path.exists("dramstat.data") and os.path.getsize("dramstat.data") > size):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("flags", ["-pie -fPIE", "-no-pie", "-Wl,-z,noseparate-code"])
+def test_functions_lines_globals_and_callers(flags):
+    build("app", PROGRAM, *flags.split())
+    dramstat(*RECORD, "-g", "--", "./app")
+    result = report("function,line,data,dso")
+    fill = {"function": "store::fill(char volatile*, int)", "dso": "app"}
+    assert total(result, data="store::zeroed", **fill) == about(200)
+    assert total(result, data="store::filled", **fill) == about(100)
+    assert all(row["line"].endswith("<stdin>:8") for row in result.rows(**fill)[:2])
+    assert {row["cycles"] for row in result.readings} == {None}
+    assert re.match(r"app;.*main;store::fill\(.*\) \d+\n", dramstat("report", "-f", "folded").out)
+
+
+def test_a_library_replaced_at_the_same_address():
+    build("app", PROGRAM)
+    for name in "one", "two":
+        build(f"{name}.so", LIBRARY.replace("NAME", name), "-shared", "-fPIC", language="c")
+    dramstat(*RECORD, "--", "./app", "./one.so", "./two.so")
+    result = report("function,data,dso")
+    for name in "one", "two":
+        assert total(result, function="touch", data=f"{name}_table", dso=f"{name}.so") == about(64)
+
+
+def test_a_separate_debug_file_and_a_rebuilt_program():
+    build("app", PROGRAM)
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+    dramstat(*RECORD, "--", "./app")
+    top = report("line,data").readings[0]
+    assert top["line"].endswith(":8") and top["data"] == "store::zeroed"
+    build("app", PROGRAM.replace("store", "other"))
+    result = report("function,data")
+    assert "app: it has been rebuilt" in result.err and "other::" not in result.out
+    assert total(result, function="[app]") >= 298
+
+
+def test_the_command_runs_as_it_would_and_the_sampler_is_named():
+    result = dramstat("record", "--", "sh", "-c", "echo out; exit 7", status=7)
+    assert result.out == "out\n"
+    assert re.search("PEBS,|IBS,|page faults instead.*no latency", result.err)
+    assert os.stat("dramstat.data").st_mode & 0o777 == 0o600
+
+
+def test_no_earlier_recording_is_lost(tmp_path):
+    (tmp_path / "dramstat.data").write_text("first")
+    assert "is now dramstat.data.old\n" in dramstat(*RECORD, "--", "true").err
+    second = (tmp_path / "dramstat.data").read_bytes()
+    dramstat(*RECORD, "--", "./absent", status=127)
+    dramstat("record", "-e", "no-such-event", "--", "touch", "ran", status=2)
+    assert sorted(os.listdir()) == ["dramstat.data", "dramstat.data.old"]
+    dramstat(*RECORD, "--", "true")
+    assert (tmp_path / "dramstat.data.old").read_text() == "first"
+    assert (tmp_path / "dramstat.data.old.2").read_bytes() == second
+
+
+def test_attaching_follows_every_thread_to_the_end():
+    with subprocess.Popen([program("touch_pages"), "3", "500"], stdin=subprocess.PIPE) as target:
+        while len(os.listdir(f"/proc/{target.pid}/task")) < 4:
+            time.sleep(0.01)
+        recorder = start("-p", target.pid)
+        await_file(0)
+        target.communicate(b"xxx")
+    assert recorder.communicate(timeout=30) and recorder.returncode == 0
+    rows = report("thread,function").rows(function="touch", name="touch_pages")
+    assert [row["samples"] for row in rows] == [about(500)] * 3
+
+
+def test_a_killed_recording_opens():
+    with subprocess.Popen([program("faults"), "1000000000"]) as target:
+        recorder = start("-p", target.pid)
+        try:
+            await_file(100_000)
+        finally:
+            recorder.kill()
+            target.kill()
+    recorder.communicate()
+    result = report("event")
+    assert total(result, event="page-faults") > 1000 and "is incomplete" in result.err
+
+
+def test_a_full_disk_keeps_what_was_written_and_the_command_goes_on():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    command = ["sh", "-c", f"{program('faults')} 20000; echo done"]
+    result = dramstat(*RECORD, "--", *command, preexec_fn=limit, status=1)
+    assert "cannot write to dramstat.data" in result.err and result.out == "done\n"
+    assert total(report("cpu")) > 2000
+
+
+def test_every_sample_is_kept_or_counted_as_lost():
+    faults = 12 * 16384
+    script = f"kill -STOP $PPID; {program('faults')} {faults}; kill -CONT $PPID"
+    said = dramstat(*RECORD, "-g", "--", "sh", "-c", script).err
+    result = report("cpu")
+    lost = re.search(r"dropped ([\d,]+)", said)
+    assert lost and lost[0] in result.err
+    assert total(result) + int(lost[1].replace(",", "")) == pytest.approx(faults, rel=0.02)
+
+
+def test_ctrl_c_ends_a_recording_whole():
+    with subprocess.Popen([program("faults"), "1000000000"]) as target:
+        recorder = start("-p", target.pid)
+        try:
+            await_file(100_000)
+            recorder.send_signal(signal.SIGINT)
+            said = recorder.communicate(timeout=30)[1]
+        finally:
+            target.kill()
+    result = report("data")
+    assert recorder.returncode == 0 and "incomplete" not in result.err
+    assert f"{total(result):,} samples" in said and total(result, data="table") > 0
+
+
+def test_through_a_pipe():
+    script = f"{DRAMSTAT} record -e faults,cs -o - -- echo noise | {DRAMSTAT} report - --by event"
+    result = run("sh", "-c", script)
+    assert "noise" in result.err and "incomplete" not in result.err
+    assert re.search(r"^faults +\d+", result.out, re.M)
+
+
+@pytest.mark.skipif(not shutil.which("perf"), reason="no perf")
+@pytest.mark.parametrize("form", ["-o dramstat.data -- true", "-o - -- true > dramstat.data"])
+def test_perf_counts_the_same(form):
+    run("sh", "-c", f"{DRAMSTAT} record -e page-faults -g {form}")
+    theirs = run("sh", "-c", "perf script -F tid -G -i dramstat.data").out
+    assert len(theirs.split()) == total(report("cpu")) > 0
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ("", "say what to record"),
+        ("-a -p 1", "not both"),
+        ("-c 0 -- true", "not a count"),
+        ("--min-latency 70000 -- true", "up to 65535"),
+        ("--min-latency 50 -e page-faults -- true", "no latency"),
+        ("-C 60000 -d 1", "CPU 60000"),
+    ],
+)
+def test_wrong_calls_leave_nothing(arguments, cause):
+    assert cause in dramstat("record", *arguments.split(), status=2).err
+    assert not os.listdir()
+
+
+def test_doctor_names_a_missing_arm_unit(tmp_path):
+    cpu = tmp_path / "sys/devices/system/cpu"
+    (cpu / "cpu0/topology").mkdir(parents=True)
+    (cpu / "online").write_text("0\n")
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text("CPU implementer\t: 0x41\nCPU part\t: 0xd40\n")
+    result = dramstat("doctor", "-f", "json", "--root", tmp_path, status=None)
+    (row,) = result.rows(source="sampling")
+    assert not row["works"]
+    assert re.search("arm_spe_0.*guest.*still samples page faults", row["detail"])
