@@ -99,7 +99,7 @@ static void say_afterwards(const struct run *run)
         text_format(&how, ", loads above %d cycles", info->min_latency);
     if (info->is_user_only)
         text_add(&how, ", user mode only");
-    notice("%s sample%s (%s), %.1f MB", grouped(digits, info->samples),
+    notice("%s sample%s (%s), %.2f MB", grouped(digits, info->samples),
            info->samples == 1 ? "" : "s", text_string(&how), (double)info->bytes / 1e6);
     notice_losses(info->lost, info->throttles);
     if (!info->samples && info->period > 1)

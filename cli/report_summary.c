@@ -70,7 +70,8 @@ int report_summary(const struct report *report, struct dramstat_error *error)
         add_histogram(report, summary);
     add_section(report, DRAMSTAT_KEY_FUNCTION, summary->functions,
                 MIN(summary->function_count, rows));
-    if (info->has_addresses)
+    if (info->has_addresses &&
+        (summary->data_count > 1 || info->has_latency || info->is_page_faults))
         add_section(report, DRAMSTAT_KEY_DATA, summary->data, MIN(summary->data_count, rows));
     return 0;
 }
