@@ -133,7 +133,7 @@ static int explain_code(struct explainer *explainer, uint64_t config1, struct dr
     }
     /* Readings without a name are shown only if none has one. */
     for (size_t i = first; i < events->count; i++)
-        if (events->items[i].name)
+        if (events->items[i].name || events->items[i].is_fixed_counter)
             events->items[named++] = events->items[i];
     events->count = named > first ? named : events->count;
     return 0;

@@ -84,7 +84,7 @@ static struct spelling for_perf_raw(const struct layout *layout,
     struct spelling spelling = {""};
 
     if (strcmp(layout->pmu, "cpu") == 0 && !answer->config[1] && !answer->config[2]) {
-        SPELL(&spelling, "r%" PRIx64, bare_config(layout, answer->config[0]));
+        SPELL(&spelling, "r%04" PRIx64, bare_config(layout, answer->config[0]));
         add_perf_modifiers(&spelling, ":", answer);
     }
     return spelling;

@@ -151,6 +151,12 @@ int refuse_name(struct catalogue *catalogue, const struct layout *within, const 
     drop_modifiers(within, name);
     TRY(catalogue_search(catalogue, &(struct search){FROM_ANYWHERE, within ? within->pmu : NULL,
                                                      consider_event, NULL, &nearest, error}));
+    if (catalogue->generation->libpfm_core && libpfm_check(&missing) < 0) {
+        error_set(error, EINVAL, "it is not known without libpfm: %s", missing.message);
+        if (!offer_nearest(&nearest, error))
+            error_remedy(error, "%s", missing.remedy);
+        return -EINVAL;
+    }
     find_elsewhere(catalogue, within ? within->pmu : NULL, name, elsewhere, sizeof elsewhere);
     error_set(error, EINVAL, "%s has no such event%s%s%s%s", catalogue_title(catalogue),
               within ? " on " : "", within ? within->pmu : "", *elsewhere ? "; it is one of " : "",
@@ -163,8 +169,6 @@ int refuse_name(struct catalogue *catalogue, const struct layout *within, const 
     else if (!within && may_be_hidden_tracepoint(catalogue, name))
         error_remedy(error, "if it is a tracepoint: /sys/kernel/tracing is not mounted, or only "
                             "root may read it");
-    else if (catalogue->generation->libpfm_core && libpfm_check(&missing) < 0)
-        error_remedy(error, "libpfm may have it: %s", missing.remedy);
     else
         error_remedy(error, "`dramstat list` shows what there is; --events DIR adds Intel's or "
                             "Linux's JSON tables");
