@@ -29,9 +29,8 @@ int witnesses_open(struct witnesses *witnesses, struct call *call, struct dramst
     DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine, .watcher = true);
 
     TRY(dramstat_open(&witnesses->monitor, &options, error));
-    witnesses->count = call->source ? 1 : LENGTH(usual);
-    for (size_t i = 0; i < witnesses->count; i++) {
-        struct witness *witness = &witnesses->items[i];
+    for (size_t i = 0; i < (call->source ? 1 : LENGTH(usual)); i++) {
+        struct witness *witness = &witnesses->items[witnesses->count++];
 
         witness->source = call->source ?: usual[i];
         int result =

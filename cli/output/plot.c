@@ -24,8 +24,9 @@ static double log_2(double x)
 {
     double log = 0, bit = 1;
 
-    for (x = MIN(MAX(x, 1e-30), 1e30); x < 1; log--)
-        x *= 2;
+    x = MIN(MAX(x, 1e-30), 1e30);
+    while (x < 1)
+        x *= 2, log--;
     for (int i = 0; i < 16; i++) {
         while (x >= 2)
             x /= 2, log += bit;
@@ -37,7 +38,7 @@ static double log_2(double x)
 /* 1, 2, 5, 10, 20, ..., counted from a millionth. */
 static double round_number(int n)
 {
-    double number = (double[]){1, 2, 5}[n % 3];
+    double number = n % 3 == 0 ? 1 : n % 3 == 1 ? 2 : 5;
 
     for (; n >= 3; n -= 3)
         number *= 10;
