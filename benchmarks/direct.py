@@ -24,6 +24,7 @@ def costs_of(lab: Guest, command: str) -> list[float]:
     accesses, cpu_ms = (median(column) for column in zip(*singles, strict=True))
     slow, fast = run_of(lab, command, 1, 1 + 12), run_of(lab, command, 0.02, 1 + 1000)
     return [
+        (run_of(lab, command, 5, 1 + 2)[0] - accesses) / 2,
         (slow[0] - accesses) / 12,
         (fast[0] - accesses) / 1000,
         (fast[1] - cpu_ms) / 1000,
@@ -32,6 +33,7 @@ def costs_of(lab: Guest, command: str) -> list[float]:
 
 
 TARGETS = [
+    ("a sample, every 5 s", "register accesses", 1 / 2),
     ("a sample, every second", "register accesses", 1 / 2),
     ("a sample, every 20 ms", "register accesses", 1 / 2),
     ("CPU time of a sample, every 20 ms", "ms", 1 / 3),

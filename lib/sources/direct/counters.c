@@ -86,24 +86,27 @@ static const struct flaw *check_controls(const struct direct_group *own, bool is
 {
     const struct unit *unit = own->unit;
     const struct register_map *map = unit->direct->map;
-    uint32_t controls[COUNTERS] = {[FIXED_COUNTER] = CONTROL_ENABLE};
+    const struct wish *wishes = own->wishes, *last_wish = wishes + own->group.count - 1;
+    uint32_t general[GENERAL_COUNTERS] = {0};
     unsigned first = GENERAL_COUNTERS, end = 0;
 
-    for (const struct wish *wish = own->wishes; wish < own->wishes + own->group.count; wish++) {
+    for (const struct wish *wish = wishes; wish <= last_wish; wish++)
         if (!wish->is_fixed) {
             first = MIN(first, wish->counter);
             end = MAX(end, wish->counter + 1);
-        } else if (!is_running) {
-            controls[FIXED_COUNTER] = port_read(&unit->port, map->layout.fixed_control);
         }
-    }
     if (first < end)
-        port_read_many(&unit->port, unit_control_offset(unit, first), controls + first,
-                       end - first);
-    for (const struct wish *wish = own->wishes; wish < own->wishes + own->group.count; wish++)
-        if (controls[wish->counter] != wish->control ||
-            unit->controls[wish->counter].writes != wish->writes)
-            return controls[wish->counter] == NO_ANSWER ? &silent : &overwritten;
+        port_read_many(&unit->port, unit_control_offset(unit, first), general + first, end - first);
+    for (const struct wish *wish = wishes; wish <= last_wish; wish++) {
+        uint32_t held = wish->control;
+
+        if (wish->counter < GENERAL_COUNTERS)
+            held = general[wish->counter];
+        else if (!is_running)
+            held = port_read(&unit->port, map->layout.fixed_control);
+        if (held != wish->control || unit->controls[wish->counter].writes != wish->writes)
+            return held == NO_ANSWER ? &silent : &overwritten;
+    }
     if (!is_running && port_read(&unit->port, map->layout.box_control) & map->freeze)
         return &overwritten;
     return NULL;

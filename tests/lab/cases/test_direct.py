@@ -17,7 +17,7 @@ FREEZE = {"clx": "0x100", "icx": "0x100", "spr": "1"}
 # `samples N` waits until the dramstat in the background has written N more intervals to `out`.
 BACKGROUND = f"""
 intervals() {{ grep -c '"metric":"read","socket":0,"channel":0,' out; }}
-samples() {{ local end=$(($(intervals) + $1)); until (($(intervals) >= end)); do sleep 0.05; done; }}
+samples() {{ local n=$(($(intervals) + $1)); until (($(intervals) >= n)); do sleep 0.05; done; }}
 begin() {{ rm -f out; {DIRECT} -f json -o out --by channel -I 100ms "$@" & pid=$!; settle out; }}
 end() {{ kill $pid; wait $pid; cat out; }}
 """
@@ -97,6 +97,25 @@ def test_detail(bare):
     if bare.machine not in ("ivt", "bdx"):
         assert result.total(metric="queue_latency", socket=1) == pytest.approx(40, rel=0.1)
     assert result.rows(metric="read", socket=1)[0]["status"] == "ok"
+
+
+@on("clx", "icx")
+def test_count_is_exact_and_sees_an_overwrite(bare):
+    count = "dramstat count --source direct -f json -o - -e UNC_M_CAS_COUNT.RD,UNC_M_CAS_COUNT.WR"
+    result = bare.run(f"{count} -- {move(1)}")
+    assert [row["value"] for row in result.readings] == [0, GIB // 64, 0, GIB // 128]
+    result = bare.run(f"{count} -- labload overwrite 1 0 1 0")
+    assert {row["status"] for row in result.rows(socket=1)} == {"invalid"}
+    assert {row["status"] for row in result.rows(socket=0)} == {"ok"}
+
+
+@on("clx")
+def test_a_rotation_does_not_paint_over_another_programs_control(bare):
+    script = f"begin --detail; labload overwrite 1 0 2 {ROW_MISSES}; samples 4; end"
+    result = bare.run(BACKGROUND + script)
+    assert result.rows(metric="row_hit", socket=1, channel=0)[-1]["status"] == "invalid"
+    assert control(bare, 2) == ROW_MISSES
+    bare.run("labload overwrite 1 0 2 0")
 
 
 @on(long=["clx"])
