@@ -74,6 +74,39 @@ dramstat = executable(
     install: true,
 )
 
+symbols = meson.current_source_dir() / 'lib/libdramstat.map'
+libdramstat = shared_library(
+    'dramstat',
+    link_whole: internals,
+    dependencies: threads,
+    # Never unloaded: threads that have marked a region call it when they end.
+    link_args: ['-Wl,--version-script=' + symbols, '-Wl,-z,nodelete'],
+    link_depends: symbols,
+    version: meson.project_version(),
+    install: true,
+)
+custom_target(
+    input: internals,
+    output: 'libdramstat.a',
+    command: [
+        find_program('scripts/static-library'),
+        '@INPUT@',
+        '@OUTPUT@',
+        find_program('ar'),
+        find_program('objcopy'),
+        cc.cmd_array(),
+    ],
+    install: true,
+    install_dir: get_option('libdir'),
+)
+install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
+import('pkgconfig').generate(
+    libdramstat,
+    description: 'DRAM traffic, who makes it, and where loads wait',
+)
+subdir('man')
+
 if get_option('tests')
     subdir('tests')
+    subdir('examples')
 endif

@@ -5,9 +5,12 @@
  * means that the machine could not give it.
  *
  * Options. Each options struct starts with its own size, so that it can grow. Fill it in with
- * DRAMSTAT_OPTIONS(); a field left at zero, or a NULL struct, takes the default.
+ * DRAMSTAT_OPTIONS(); a field left at zero, or a NULL struct, takes the default. C++ wants the
+ * fields in their order.
  *
- * Threads. A handle is used by one thread at a time. The library never prints or exits.
+ * Threads. A handle is used by one thread at a time, but many may share a machine. The library
+ * never prints or exits, and installs no signal handler. It starts no thread but a benchmark's, and
+ * no process but a `watcher`.
  */
 #ifndef DRAMSTAT_H
 #define DRAMSTAT_H
@@ -21,7 +24,19 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+#ifdef __cplusplus
+/* The same, without warnings about the fields that are left out. */
+/* clang-format off */
+#define DRAMSTAT_OPTIONS(type, name, ...) \
+    _Pragma("GCC diagnostic push") \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
+    __extension__ struct type name = {.size = sizeof name, __VA_ARGS__}; \
+    _Pragma("GCC diagnostic pop") static_assert(true, "")
+/* clang-format on */
+#endif
+#ifndef __cplusplus
 #define DRAMSTAT_OPTIONS(type, name, ...) struct type name = {.size = sizeof name, __VA_ARGS__}
+#endif
 
 const char *dramstat_version(void);
 

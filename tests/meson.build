@@ -19,7 +19,7 @@ foreach source : run_command(find, 'unit', '-name', 'test_*.c', check: true).std
 endforeach
 
 # Programs that the tests and benchmarks run.
-foreach source : run_command(find, 'programs', '../benchmarks', '-name', '*.c', check: true).stdout().split()
+foreach source : run_command(find, 'programs', '../benchmarks', '-maxdepth', '1', '-name', '*.c', check: true).stdout().split()
     executable(
         source.split('/')[-1].split('.')[0],
         source,

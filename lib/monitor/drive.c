@@ -143,10 +143,17 @@ void dramstat_wait(struct dramstat_monitor *monitor, double seconds)
     }
 }
 
+/* The time of day moves with our own clock unless it is set, so a quick read need not ask both. */
 static void update_present(struct dramstat_monitor *monitor)
 {
-    monitor->present.unix_ns = clock_ns(CLOCK_REALTIME);
+    struct dramstat_snapshot *present = &monitor->present;
+
     monitor_step(monitor);
+    if (present->taken_ns >= monitor->epoch_due_ns) {
+        monitor->epoch_ns = clock_ns(CLOCK_REALTIME) - dramstat_now();
+        monitor->epoch_due_ns = present->taken_ns + 100 * MILLISECOND;
+    }
+    present->unix_ns = present->taken_ns + monitor->epoch_ns;
 }
 
 size_t dramstat_difference(struct dramstat_monitor *monitor, const struct dramstat_snapshot *from,

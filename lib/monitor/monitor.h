@@ -39,6 +39,7 @@ struct dramstat_monitor {
     unsigned rounds; /* of the longest rotation */
     uint64_t turn;
     int64_t next_turn_ns, poll_ns;
+    int64_t epoch_ns, epoch_due_ns; /* Unix time at our clock's 0, and when to ask for it again */
     bool is_started, has_retired;
 };
 

@@ -1,0 +1,41 @@
+"""The library from a program: many cycles, many threads, and the examples that need no counters."""
+
+import os
+
+import pytest
+
+from support.native import BUILD, SANITIZED, dramstat, program, run
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it counts for the whole machine")
+
+
+@needs_root
+def test_ten_thousand_cycles_leave_nothing_behind():
+    """A sanitizer finds leaks by itself, and has a heap and handlers of its own."""
+    cycles = 300 if SANITIZED else 10000
+    (change,) = run(program("use_library"), 1, cycles, "page-faults,cs").readings
+    assert change["descriptors"] == 0
+    if not SANITIZED:
+        # Less than a byte a cycle: what malloc keeps at hand varies a little.
+        assert change["heap"] < cycles and change["mapped_kib"] < 256
+        assert (change["handlers"], change["threads"]) == (0, 1)
+
+
+@needs_root
+@pytest.mark.parametrize("events", ["page-faults,cs", "perf::PAGE-FAULTS"])
+def test_threads_share_a_machine(events):
+    count = ("count", "-e", "cs", "-f", "json", "-o", "-", "--")
+    result = dramstat(*count, program("use_library"), 4, 25, events)
+    assert result.total(region="cycle", metric="calls") == 100
+
+
+def test_the_example_explains_both_encodings():
+    event = "snb::MEM_TRANS_RETIRED:LATENCY_ABOVE_THRESHOLD"
+    out = run(BUILD / "examples/explain_event", event).out
+    assert out.startswith("register 0x5301cd, config 0x1cd, config1 0x3\n")
+
+
+@needs_root
+def test_the_example_reads_a_recording(tmp_path):
+    dramstat("record", "-o", tmp_path / "data", "--", BUILD / "examples/phases")
+    assert " main\n" in run(BUILD / "examples/slow_functions", tmp_path / "data").out
