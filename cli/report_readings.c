@@ -22,7 +22,7 @@ struct merged {
 };
 
 struct merger {
-    void *texts, *tree;
+    void *texts, *hosts, *tree;
     ARRAY(struct merged *) entries; /* those with a series */
     size_t serials;
     const char *path;
@@ -40,6 +40,7 @@ static void merger_free(struct merger *merger)
 {
     tdestroy(merger->tree, free_entry);
     tdestroy(merger->texts, free);
+    tdestroy(merger->hosts, free);
     free(merger->entries.items);
 }
 
@@ -48,18 +49,29 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-static const char *intern(struct merger *merger, const char *text)
+static int compare_hosts(const void *a, const void *b)
 {
-    const char **found = text ? tfind(text, &merger->texts, compare_texts) : &text;
+    return strcasecmp(a, b);
+}
+
+static const char *intern_in(struct merger *merger, void **tree, comparison_fn_t compare,
+                             const char *text)
+{
+    const char **found = tfind(text, tree, compare);
 
     if (found)
         return *found;
     char *copy = strdup(text);
-    if (copy && tsearch(copy, &merger->texts, compare_texts))
+    if (copy && tsearch(copy, tree, compare))
         return copy;
     free(copy);
     merger->failed = true;
     return NULL;
+}
+
+static const char *intern(struct merger *merger, const char *text)
+{
+    return text ? intern_in(merger, &merger->texts, compare_texts, text) : NULL;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -99,7 +111,7 @@ static struct merged *series_of(struct merger *merger, const char *host,
     struct dramstat_scope scope = reading->scope, whole = DRAMSTAT_WHOLE_SYSTEM, region = whole;
     const char *metric = intern(merger, reading->metric);
 
-    host = intern(merger, host);
+    host = intern_in(merger, &merger->hosts, compare_hosts, host);
     scope.pmu = intern(merger, scope.pmu);
     scope.cgroup = intern(merger, scope.cgroup);
     scope.name = intern(merger, scope.name);

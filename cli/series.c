@@ -42,12 +42,18 @@ void reading_add(struct dramstat_reading *sum, const struct dramstat_reading *pa
     sum->time_ns = MAX(sum->time_ns, part->time_ns);
 }
 
-static int compare_spans(const void *left, const void *right)
+static int compare_times(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
 
-    return COMPARE(a->owner, b->owner)
-               ?: COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->start_ns, b->start_ns);
+    return COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->start_ns, b->start_ns);
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    return COMPARE(a->owner, b->owner) ?: compare_times(a, b);
 }
 
 static size_t ended_by(const struct span *spans, size_t count, int64_t time_ns)
@@ -174,7 +180,10 @@ bool series_sum(struct series *series, struct dramstat_reading *sum)
 
     if (!choices)
         return false;
-    ARRAY_SORT(series, compare_spans);
+    ARRAY_SORT(series, compare_times);
+    long double extent_ns = extent_of(series->items, series->count), extents_ns = 0,
+                measured_ns = 0;
+    ARRAY_SORT(series, compare_owners);
     *sum = shape;
     for (size_t first = 0, end = 0; first < series->count; first = end) {
         struct dramstat_reading part = shape;
@@ -184,7 +193,12 @@ bool series_sum(struct series *series, struct dramstat_reading *sum)
         sum_one_owner(series->items + first, end - first, choices, &part);
         reading_add(sum, &part);
         sum->source = part.source;
+        measured_ns += part.duration_ns;
+        extents_ns += extent_of(series->items + first, end - first);
     }
+    /* The times of owners add up as far as they did not run at once. */
+    if (extents_ns > 0)
+        sum->duration_ns = (int64_t)(measured_ns * (extent_ns / extents_ns));
     if (sum->status >= DRAMSTAT_NOT_COUNTED) {
         sum->value = NAN;
         sum->count = 0;
