@@ -4,9 +4,9 @@ from collections.abc import Callable
 from statistics import median
 
 from support.guest import Guest
-from support.native import BUILD, DRAMSTAT, TOP, program, run
+from support.native import BUILD, DRAMSTAT, TOP, run
 
-from .costs import compare, parse_cost
+from .costs import compare
 
 FOLDER = BUILD / "papi"
 CALLS = FOLDER / "calls"
@@ -19,12 +19,13 @@ Shell = Callable[[str], str]
 
 
 def build() -> None:
-    ours = [f"-I{TOP}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-ldramstat"]
+    ours = [f"-I{TOP}/include", f"-L{BUILD}", "-ldramstat"]
     sources = TOP / "benchmarks/papi"
     FOLDER.mkdir(exist_ok=True)
-    run("cc", "-O2", "-o", CALLS, sources / "calls.c", *ours, "-lpapi")
-    run("cc", "-O2", "-o", FOLDER / "ours", sources / "first_count.c", *ours)
-    run("cc", "-O2", "-o", FOLDER / "theirs", sources / "first_count.c", "-DWITH_PAPI", "-lpapi")
+    run("cc", "-O2", "-o", CALLS, sources / "calls.c", *ours, f"-Wl,-rpath,{BUILD}", "-lpapi")
+    ways = {"ours": ["-DWITH_DRAMSTAT", *ours], "theirs": ["-DWITH_PAPI", "-lpapi"]}
+    for way, options in [*ways.items(), ("bare", list[str]())]:
+        run("cc", "-O2", "-o", FOLDER / way, sources / "first_count.c", *options)
 
 
 def figures(text: str) -> dict[str, float]:
@@ -51,16 +52,25 @@ def compare_regions(shell: Shell, where: str, events: tuple[str, ...], calls: in
         f"{CALLS} papi-region {calls} | grep ^region; rm -r $out"
     )
     runs = [[figures(shell(command))["region"] for command in (ours, theirs)] for _ in range(3)]
-    our_ns, their_ns = map(median, zip(*runs, strict=True))
+    our_ns, their_ns = (median(pair[n] for pair in runs) for n in (0, 1))
     compare(f"{where}, a region", "ns", our_ns, "PAPI_hl", their_ns, 1 / 2)
 
 
-def compare_starts(shell: Shell, where: str, events: tuple[str, ...], runs: int) -> None:
+def compare_starts(shell: Shell, where: str, events: tuple[str, ...]) -> None:
+    """From copies in memory, since the lab's view of the host's files is slow."""
     ours, theirs = (names.split(",")[0] for names in events)
-    pair = f"{program('cost')} {FOLDER}/ours {ours}; {program('cost')} {FOLDER}/theirs {theirs}"
-    lines = shell(f"set -e; for _ in $(seq {runs}); do {pair}; done").splitlines()
-    ms = [1e3 * median(parse_cost(line).seconds for line in lines[n::2]) for n in (0, 1)]
+    lines = shell(f"""
+        set -e; cd "$(mktemp -d)"; export LD_LIBRARY_PATH=$PWD
+        cp {FOLDER}/* {BUILD}/libdramstat.so.0 $(ldd {FOLDER}/theirs | grep -o '/[^ ]*') .
+        for _ in $(seq 21); do
+            for call in 'ours {ours}' 'theirs {theirs}' 'bare {ours}'; do
+                (exec ./$call ${{EPOCHREALTIME/./}})
+            done
+        done; rm -r "$PWD"
+    """).split()
+    ms = [median(map(float, lines[n::3])) / 1e6 for n in range(3)]
     compare(f"{where}, start to the first count", "ms", ms[0], "PAPI", ms[1], 1 / 3)
+    print(f"  (a bare perf_event_open and read: {ms[2]:.4g} ms, ratio {ms[2] / ms[1]:.3f})")
 
 
 def shell_here(script: str) -> str:
@@ -88,7 +98,7 @@ def in_lab() -> None:
         compare_regions(shell, "clx, software events", SOFTWARE, 50)
         compare_reads(shell, "clx, core events", "read", CORE, 200)
         compare_regions(shell, "clx, core events", CORE, 50)
-        compare_starts(shell, "clx, core events", CORE, 7)
+        compare_starts(shell, "clx, core events", CORE)
         compare_reads(shell, "clx, controller events", "machine", UNCORE, 200)
         compare_regions(shell, "clx, controller events", UNCORE, 50)
 

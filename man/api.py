@@ -12,8 +12,8 @@ from pathlib import Path
 WIDTH = 71  # what a page of 80 columns leaves
 COMMENT = r"/\*(?:(?!\*/).)*\*/"
 PLUMBING = re.compile(
-    r"^#ifdef __cplusplus\n.*?^#endif\n|^#ifndef.*?\n|^#define DRAMSTAT_H\n|^#(include|pragma|endif).*?\n"
-    r"|^/\* clang-format .*?\n",
+    r"^#ifdef __cplusplus\n.*?^#endif\n|^#ifndef.*?\n|^#define DRAMSTAT_H\n"
+    r"|^#(include|pragma|endif).*?\n|^/\* clang-format .*?\n",
     re.MULTILINE | re.DOTALL,
 )
 

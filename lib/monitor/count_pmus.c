@@ -9,6 +9,7 @@ struct member {
     struct wanted *wanted;
     struct perf_event_attr attr;
     const char *caveat;
+    int trial; /* a batch's first stays open, or the kernel would tear down and set up again */
 };
 
 /* Events that can share a group: of one PMU, and for the same CPUs. */
@@ -34,6 +35,8 @@ struct places {
 static void batches_free(struct batches *batches)
 {
     ARRAY_EACH (batch, batches) {
+        ARRAY_EACH (member, &batch->members)
+            close_descriptor(&member->trial);
         free(batch->pmu.cpus.items);
         free(batch->members.items);
     }
@@ -119,7 +122,8 @@ static int sort_into_batches(struct counting *counting, struct batches *batches,
             found_for = wanted->event->pmu;
         }
         ARRAY_EACH (pmu, &pmus) {
-            struct member member = {wanted, attr_of(wanted->event, pmu, pmus.count > 1)};
+            struct member member = {wanted, attr_of(wanted->event, pmu, pmus.count > 1),
+                                    .trial = -1};
 
             if (counting->controller && pmu_matches(counting->controller->pmu, pmu->name))
                 continue;
@@ -191,15 +195,15 @@ static int try_member(const struct dramstat_machine *machine, struct member *mem
     const char *what = member->wanted->metric;
 
     attr.disabled = true;
-    AUTO_CLOSE int fd = perf_open(machine, what, &attr, target, NO_LEADER, error);
+    int fd = member->trial = perf_open(machine, what, &attr, target, NO_LEADER, error);
     if (fd != -EACCES || target.pid == ANY_TASK || attr.exclude_kernel || attr.exclude_user)
         return MIN(fd, 0);
     attr.exclude_kernel = member->attr.exclude_kernel = true;
     attr.exclude_hv = member->attr.exclude_hv = true;
     member->caveat =
         "user mode only, as perf_event_paranoid keeps this user from the kernel's share";
-    fd = perf_open(machine, what, &attr, target, NO_LEADER, error);
-    return MIN(fd, 0);
+    member->trial = perf_open(machine, what, &attr, target, NO_LEADER, error);
+    return MIN(member->trial, 0);
 }
 
 /* The most events from `first` on that run together; braces are split only if they must be. */
@@ -281,8 +285,11 @@ static int count_batch(struct counting *counting, const struct batch *batch,
     TRY(find_places(counting, batch, &places, error));
     if (!places.count)
         return 0;
-    ARRAY_EACH (member, &batch->members)
+    ARRAY_EACH (member, &batch->members) {
         TRY(try_member(machine, member, places.items->target, error));
+        if (member > batch->members.items || batch->pmu.is_uncore)
+            close_descriptor(&member->trial);
+    }
     for (size_t first = 0, size; first < batch->members.count; first += size) {
         for (size_t i = 0; i < MAX_GROUP && first + i < batch->members.count; i++)
             attrs[i] = batch->members.items[first + i].attr;
