@@ -2,6 +2,7 @@
 #include "report.h"
 #include "commands.h"
 #include "messages.h"
+#include "report_readings.h"
 #include "values.h"
 #include <sys/stat.h>
 
@@ -93,6 +94,8 @@ static int run(struct call *call, struct dramstat_error *error)
     struct report report = {&output};
     uint64_t max_rows = 0;
 
+    if (names_saved_readings(call))
+        return report_readings(call, error);
     ARRAY_EACH (given, &call->flags)
         if (strcmp(given->flag->name, "by") == 0)
             TRY(parse_keys(given->value, &report.keys, error));
@@ -108,17 +111,19 @@ static int run(struct call *call, struct dramstat_error *error)
 const struct command report_command = {
     .name = "report",
     .summary = "Show which functions, lines and data wait for memory.",
-    .synopsis = "[OPTION...] [FILE]",
+    .synopsis = "[OPTION...] [FILE...]",
     .details = "FILE comes from `dramstat record` or `perf record`. It is " DEFAULT_RECORDING "\n"
-               "by default; - is stdin.\n"
+               "by default; - is stdin. Files of readings, from -f json or -f csv, are summed\n"
+               "up instead, with each host's socket counted once.\n"
                "\n"
                "Examples:\n"
                "  dramstat report                 one screen: levels, latency, functions, data\n"
                "  dramstat report --by line,data  which line waits for which object\n"
                "  dramstat report --by cacheline  false and true sharing\n"
-               "  dramstat report -f folded       for a flame graph, after `record -g`\n",
+               "  dramstat report -f folded       for a flame graph, after `record -g`\n"
+               "  dramstat report rank-*.json     the traffic of a whole MPI job\n",
     .takes = TAKES_OUTPUT | TAKES_FOLDED,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .flags =
         (const struct flag[]){
             {"by", 0, "KEYS", "a row for each combination of some of: " KEY_NAMES},
