@@ -31,6 +31,7 @@ static inline uint32_t *keymap_slot(const struct keymap *map, const uint64_t *ke
     uint64_t hash = 0;
 
     for (size_t i = 0; i < map->key_words; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has that many */
         hash = (hash ^ key[i]) * 0x9e3779b97f4a7c15;
         hash ^= hash >> 32;
     }

@@ -47,7 +47,7 @@ def time_recording(path: Path, samples: int, runs: int) -> None:
             workload = [program("faults"), str(samples)]
             seconds[name].append(own_cpu_seconds(*recorder, "-o", path, "--", *workload))
             lost[name] += lost_in(path)
-    ours, theirs = map(median, seconds.values())
+    ours, theirs = (median(times) for times in seconds.values())
     compare("record, own CPU time", "s", ours, "perf record", theirs, 0.5)
     verdict = "met" if lost["dramstat"] <= lost["perf record"] else "MISSED"
     print(f"  samples lost in {runs} runs: {lost}: {verdict}")

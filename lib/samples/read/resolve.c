@@ -129,16 +129,16 @@ void resolve_code(struct resolver *resolver, struct site *site, uint64_t time)
 
 static label_t name_of_mapping(struct resolver *resolver, struct mapping *mapping)
 {
-    double size = (double)(mapping->end - mapping->start) / 1024;
+    uint64_t size = mapping->end - mapping->start, scale = 1024;
     const char *unit = "KMGTPE";
 
     if (mapping->kind != MAPS_ANONYMOUS)
         return mapping->name;
-    for (; size >= 1024; size /= 1024)
+    for (; size / scale >= 1024; scale *= 1024)
         unit++;
     if (!mapping->range)
         mapping->range = label_format(&resolver->recording->labels, "[anon %.0f%c at %#" PRIx64 "]",
-                                      size, *unit, mapping->start);
+                                      (double)size / (double)scale, *unit, mapping->start);
     return mapping->range;
 }
 
