@@ -1,0 +1,158 @@
+/* dramstat serve */
+#include "commands.h"
+#include "files.h"
+#include "measure.h"
+#include "messages.h"
+#include "output/html.h"
+#include "output/prometheus.h"
+#include "serve_http.h"
+#include "serve_rights.h"
+#include "signals.h"
+#include "values.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:9745"
+
+enum { HISTORY_SLOTS = 600, FRESH_NS = 50 * MILLISECOND };
+
+struct server {
+    struct dramstat_monitor *monitor;
+    struct http *http;
+    struct history history;
+    char host[HOST_NAME_MAX + 1];
+    bool follows_cgroups;
+    int64_t interval_ns, due_ns, sampled_ns;
+    int result;
+    struct dramstat_error *error;
+};
+
+static void sample_if_older(struct server *server, int64_t age_ns)
+{
+    const struct dramstat_reading *readings;
+    int64_t now = dramstat_now();
+
+    if (now - server->sampled_ns < age_ns || server->result < 0)
+        return;
+    server->sampled_ns = now;
+    size_t count = dramstat_read(server->monitor, &readings);
+    server->result = history_add(&server->history, server->host, readings, count, server->error);
+    http_outdate(server->http);
+}
+
+/* rate() divides by the time between scrapes, so a counter should be as of the scrape. But a read
+ * of cgroups may move tasks between resctrl groups, which no request is to cause. */
+static void before_reply(void *context)
+{
+    struct server *server = context;
+
+    if (!server->follows_cgroups)
+        sample_if_older(server, FRESH_NS);
+}
+
+static int64_t on_time(void *context)
+{
+    struct server *server = context;
+    int64_t now = dramstat_now(), interval = server->interval_ns;
+
+    if (now >= server->due_ns) {
+        sample_if_older(server, MIN(FRESH_NS, interval / 2));
+        server->due_ns = now + interval - (now - server->due_ns) % interval;
+    }
+    dramstat_poll(server->monitor);
+    if (server->result < 0 || stop_is_requested())
+        return -1;
+    return MIN(server->due_ns, dramstat_next_poll(server->monitor));
+}
+
+static void write_metrics(void *context, struct text *text)
+{
+    prometheus_metrics(text, &((struct server *)context)->history);
+}
+
+static void write_page(void *context, struct text *text)
+{
+    const struct server *server = context;
+
+    html_history(text, &server->history, MAX(server->interval_ns, 2 * SECOND));
+}
+
+static int add_cgroups(struct server *server, const struct call *call, struct dramstat_error *error)
+{
+    AUTO(names_free) struct names named = {0};
+
+    TRY(parse_cgroups(call, &named, error));
+    DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = DRAMSTAT_BY_CGROUP,
+                     .cgroups = (const char *const *)named.items, .cgroup_count = named.count);
+    return dramstat_add_who(server->monitor, &options, error);
+}
+
+static int serve(struct server *server, struct call *call, struct dramstat_error *error)
+{
+    static const struct document documents[] = {
+        {"/metrics", PROMETHEUS_TYPE, write_metrics},
+        {"/", "text/html; charset=utf-8", write_page},
+    };
+    const struct site site = {documents, LENGTH(documents), server, before_reply, on_time};
+
+    TRY(http_open(&server->http, call_flag(call, "listen") ?: DEFAULT_ADDRESS, &site, error));
+    TRY(call_machine(call, error));
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine,
+                     .interval_ns = server->interval_ns, .watcher = true);
+    DRAMSTAT_OPTIONS(dramstat_traffic_options, traffic, .by = DRAMSTAT_BY_CHANNEL,
+                     .source = call->source, .probe = true);
+    TRY(dramstat_open(&server->monitor, &options, error));
+    int source = TRY(dramstat_add_traffic(server->monitor, &traffic, error));
+    if (server->follows_cgroups)
+        TRY(add_cgroups(server, call, error));
+    TRY(drop_rights(call->machine, source, server->follows_cgroups, error));
+    TRY(dramstat_start(server->monitor, error));
+
+    /* So that the first scrape has values. */
+    dramstat_wait(server->monitor, FRESH_NS / 1e9);
+    server->due_ns = dramstat_now() - FRESH_NS + server->interval_ns;
+    sample_if_older(server, 0);
+    notice("serving %s/ and %s/metrics", http_url(server->http), http_url(server->http));
+    http_run(server->http);
+    return server->result;
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    struct server server = {
+        .follows_cgroups = call_flag(call, "cgroups") || call_flag(call, "cgroup"),
+        .interval_ns = SECOND,
+        .error = error,
+    };
+
+    if (call_flag(call, "interval"))
+        TRY(parse_time(call_flag(call, "interval"), MILLISECOND, &server.interval_ns, error));
+    server.history = (struct history){HISTORY_SLOTS, .slides = true, server.interval_ns};
+    gethostname(server.host, sizeof server.host - 1);
+    signals_catch(0);
+    raise_descriptor_limit();
+    int result = serve(&server, call, error);
+    http_close(server.http);
+    dramstat_close(server.monitor);
+    history_free(&server.history);
+    return result;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Serve metrics for Prometheus, and a live page for a browser.",
+    .synopsis = "[OPTION...]",
+    .details = "It has no passwords and no TLS: whoever can reach the address can read it.\n\n"
+               "Examples:\n"
+               "  dramstat serve                 http://" DEFAULT_ADDRESS "/ and /metrics\n"
+               "  dramstat serve --listen :9745  for other machines too\n"
+               "  dramstat serve --cgroups       with the busiest containers and services\n",
+    .sources = BIT(DRAMSTAT_PERF) | BIT(DRAMSTAT_CORE) | BIT(DRAMSTAT_PROBE),
+    .flags =
+        (const struct flag[]){
+            {"listen", 'l', "ADDRESS", "PORT, HOST:PORT or :PORT, in place of " DEFAULT_ADDRESS},
+            {"cgroups", 0, NULL, "add the busiest cgroups; this uses resctrl"},
+            {"cgroup", 'G', "PATH,...", "add these cgroups instead"},
+            {"interval", 'I', "TIME", "sample this often, in place of 1s; a bare number is ms"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,35 @@
+/* A small web server of a few documents, whose memory no client can grow. */
+#ifndef SERVE_HTTP_H
+#define SERVE_HTTP_H
+
+#include "error.h"
+#include "output/text.h"
+
+struct document {
+    const char *path, *type;
+    /* Its text is kept, and sent to all who ask, until http_outdate(). */
+    void (*write)(void *context, struct text *text);
+};
+
+struct site {
+    const struct document *documents;
+    size_t document_count;
+    void *context;
+    void (*before_reply)(void *context);
+    /* Called at the start, and then at the time that it returns; a negative time ends the run. */
+    int64_t (*on_time)(void *context);
+};
+
+struct http;
+
+/* `address` is PORT, HOST:PORT, [HOST]:PORT or :PORT. */
+int http_open(struct http **http, const char *address, const struct site *site,
+              struct dramstat_error *error);
+/* With the port that it got. */
+const char *http_url(const struct http *http);
+/* Until SIGINT or SIGTERM, or the site ends it. */
+void http_run(struct http *http);
+void http_outdate(struct http *http);
+void http_close(struct http *http);
+
+#endif

@@ -1,0 +1,74 @@
+// The page of a benchmark. Its data comes from cli/output/html_bench.c.
+
+function sizeName(bytes) {
+    const power = Math.min(Math.max(Math.floor(Math.log2(bytes * 1.025) / 10), 1), 4);
+    return `${+(bytes / 1024 ** power).toPrecision(3)} ${"KMGT"[power - 1]}iB`;
+}
+
+const isLatency = (item) => item.unit === "ns";
+const medianOf = (item) => marked(figure(item.median), item.status);
+const figureTile = (name, item) => tile(name, medianOf(item), item.unit, `±${percent(item.spread)}`);
+const latencyPoint = (x, item, words) =>
+    ({ x, y: item.median, low: item.lowest, high: item.highest, words: `${words}\n${medianOf(item)} ns` });
+const RANGE_NOTE = "Dots are medians; the pale bars reach from the lowest trial to the highest.";
+
+function peakPart(figures) {
+    const totals = figures.filter((item) => item.name == null);
+    const rates = totals.filter((item) => !isLatency(item));
+    const kernels = unique(rates.map((item) => item.metric));
+    const sets = groupBy(rates, (item) => item.threads).map(([threads, items], i) => ({
+        name: plural(threads, "thread"), colour: colour(i),
+        values: kernels.map((kernel) => items.find((item) => item.metric === kernel)?.median),
+    }));
+    const widest = rates.filter((item) => item.threads === most(rates.map((each) => each.threads)));
+    return [
+        row(widest.map((item) => figureTile(`${item.metric}, ${plural(item.threads, "thread")}`, item)),
+            totals.filter(isLatency).map((item) => figureTile("idle latency", item))),
+        sets.length > 0 && card("Bandwidth", keysOf(sets), barChart("kernel", "GB/s", kernels, sets)),
+    ];
+}
+
+function latencyPart(figures, caches) {
+    const points = figures.map((item) => latencyPoint(item.size, item, sizeName(item.size)));
+    const xAxis = logAxis("working set", points.map((point) => point.x), 4, [1], sizeName);
+    const yAxis = logAxis("ns", points.flatMap((point) => [point.low, point.high]), 10, [1, 2, 5]);
+    const marks = caches.map(({ level, size }) => ({ x: size, label: `L${level} ${sizeName(size)}` }));
+    return [
+        row([figures[0], figures.at(-1)].map((item) => figureTile(`at random in ${sizeName(item.size)}`, item))),
+        card("Latency against working set", null, curveChart(xAxis, yAxis, points, marks), note(RANGE_NOTE)),
+    ];
+}
+
+function loadedPart(figures) {
+    const loads = figures.filter((item) => !isLatency(item)), waits = figures.filter(isLatency);
+    const points = loads.map((load, i) => latencyPoint(load.median, waits[i], `${load.name}: ${medianOf(load)} GB/s`));
+    const title = `GB/s of ${loads[0].metric} by ${plural(loads.at(-1).threads, "other thread")}`;
+    const xAxis = linearAxis(title, most(points.map((point) => point.x)));
+    const yAxis = linearAxis("ns", most(points.map((point) => point.high)));
+    return [
+        row(figureTile("idle latency", waits[0]), figureTile("latency at full load", waits.at(-1)),
+            figureTile("full load", loads.at(-1))),
+        card("Latency under load", null, curveChart(xAxis, yAxis, points), note(RANGE_NOTE)),
+    ];
+}
+
+views.bench = (page, records) => {
+    const figures = ofKind(records, "figure");
+    const number = (name, format) => ({ name, value: (item) => item[name], format });
+    const part = { peak: peakPart, latency: latencyPart, loaded: loadedPart }[page.benchmark];
+    return [
+        heading(page.model, `${page.instructions}; ${whole(100 * page.hugeShare)}% of the memory in huge pages.`),
+        part(figures, ofKind(records, "cache")),
+        card("Figures", null, table("figures", [
+            { name: "metric", value: (item) => item.metric },
+            { name: "case", value: (item) => item.name },
+            { name: "memory of node", value: (item) => item.node, format: String },
+            number("threads", String), number("size", sizeName),
+            number("median", (_, item) => medianOf(item)),
+            { name: "unit", value: (item) => item.unit },
+            number("spread", (spread) => `±${percent(spread)}`), number("lowest", figure), number("highest", figure),
+        ], figures)),
+        unique(figures.map((item) => item.reason)).map((reason) => reason && note(`~ estimated: ${reason}.`)),
+        note("Bytes are the program's, as in STREAM, and a GB is 10⁹ of them. ± spans the middle half of the trials."),
+    ];
+};

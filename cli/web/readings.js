@@ -1,0 +1,171 @@
+// The page of readings over time. Its data comes from cli/output/html_history.c.
+
+const METRIC_TITLES = new Map(Object.entries({
+    latency: "DRAM latency", queue_latency: "Wait in the read queue", utilization: "Bus utilisation",
+    row_hit: "Row hits", row_empty: "Accesses to an idle bank", row_conflict: "Row conflicts",
+    total: "Who makes the traffic", local: "Local traffic", remote: "Remote traffic",
+    llc_occupancy: "Last-level cache held",
+}));
+
+function unitOf({ unit, isRate }) {
+    if (unit === "bytes") return isRate ? ["GB/s", 1e-9] : ["MB", 1e-6];
+    return { events: ["million/s", 1e-6], ns: ["ns", 1], ratio: ["%", 100] }[unit];
+}
+
+function scopeName(series) {
+    const numbered = ["socket", "channel", "node", "cpu", "pid"]
+        .filter((part) => series[part] != null).map((part) => `${part} ${series[part]}`);
+    const named = [series.pmu, series.cgroup, series.region, series.name].filter((part) => part != null);
+    return [...numbered, ...named].join(", ") || "system";
+}
+
+// Each series with its slots, in the unit that it is shown in.
+function gatherSeries(records) {
+    const all = [];
+    for (const record of records) {
+        if (record.kind === "series") all.push(record);
+        if (record.kind === "slots") Object.assign(all.at(-1), record);
+    }
+    return all.map((series) => {
+        const [shownUnit, factor] = unitOf(series);
+        const convert = (value) => (value == null ? null : value * factor);
+        return {
+            ...series, shownUnit, scope: scopeName(series), peak: convert(series.peak),
+            mean: convert(series.mean), highest: convert(series.highest),
+            means: series.means?.map(convert), highs: series.highs?.map(convert),
+        };
+    });
+}
+
+const asLine = (series, name, index) => ({ ...series, name, colour: colour(index) });
+const keysOf = (lines) => lines.map((line) => key(line.name, line.colour));
+
+function summaryTiles(all) {
+    const measured = all.filter((series) => series.mean != null);
+    const system = measured.filter((series) => series.isSum && series.socket == null);
+    const ofMetric = (metric) => system.filter((series) => series.metric === metric);
+    const show = (name) => (series) => tile(name, marked(figure(series.mean), series.status),
+        series.shownUnit, `highest ${figure(series.highest)}`);
+    return row(
+        ["read", "write", "total"].map((metric) => ofMetric(metric).map(show(`mean ${metric}`))),
+        ofMetric("total").filter((total) => total.peak).map((total) =>
+            tile("of peak", marked(whole((100 * total.mean) / total.peak), total.status), "%",
+                `highest ${whole((100 * total.highest) / total.peak)}`)),
+        measured.filter((series) => series.source === "probe" && series.metric === "latency")
+            .map((series) => show(`latency, ${series.scope}`)(series)));
+}
+
+function trafficCards(page, all) {
+    const sums = all.filter((series) => series.isSum && series.means);
+    const bySocket = sums.filter((series) => series.socket != null);
+    const shown = bySocket.length ? bySocket : sums;
+    const order = ["read", "write", "total"];
+    const top = most(shown.map((series) => most(series.highs ?? series.means)));
+    return row(groupBy(shown, (series) => series.scope).map(([scope, parts]) => {
+        const lines = order.flatMap((metric, i) =>
+            parts.filter((part) => part.metric === metric).map((part) => asLine(part, metric, i)));
+        const peak = most(parts.map((part) => part.peak));
+        return card(`Traffic, ${scope}`, keysOf(lines), timeChart(page, "GB/s", lines, { peak, top }));
+    }));
+}
+
+// Reads and writes together.
+function channelsOf(page, parts) {
+    const add = (values) => (values.includes(undefined) || values.includes(null) ? null : sum(values));
+    return groupBy(parts, (part) => part.channel).map(([channel, both]) => ({
+        name: String(channel),
+        mean: add(both.map((part) => part.mean)),
+        means: Array.from({ length: page.slots }, (_, slot) => add(both.map((part) => part.means?.[slot]))),
+    }));
+}
+
+function heatCard(page, socket, parts) {
+    const FULL_SHADE = 0.5, id = `heat ${parts[0].host}`, isAbsolute = choices.get(id) ?? false;
+    const channels = channelsOf(page, parts);
+    // Saved readings do not say which channels have a DIMM.
+    const isIdle = (channel) => channel.mean === 0 && !page.refresh;
+    const busy = channels.filter((channel) => !isIdle(channel));
+    const evenShare = (values) => (values.includes(null) ? null : sum(values) / values.length);
+    const even = channels[0].means.map((_, slot) => evenShare(busy.map((channel) => channel.means[slot])));
+    const highest = most(channels.map((channel) => most(channel.means)));
+    const excess = (value, slot) => (even[slot] == null ? null : even[slot] ? value / even[slot] - 1 : 0);
+    const signed = (share) => `${share < 0 ? "−" : "+"}${whole(100 * Math.abs(share))}%`;
+    const shade = (value, slot) => isAbsolute ? value / (highest || 1)
+        : even[slot] == null ? null : excess(value, slot) / FULL_SHADE;
+    const bands = busy.map(({ name, means }) => ({
+        name,
+        shades: means.map((value, slot) => (value == null ? null : shade(value, slot))),
+        describe: (slot) => means[slot] == null ? "no value"
+            : `${figure(means[slot])} GB/s${even[slot] ? `, ${signed(excess(means[slot], slot))}` : ""}`,
+    }));
+    if (!bands.length) return null;
+
+    const button = (name, value) => html("button",
+        { "aria-pressed": isAbsolute === value, onclick: () => (choices.set(id, value), draw()) }, name);
+    const keys = isAbsolute ? [key("0", "var(--neutral)"), key(`${figure(highest)} GB/s`, colour(1))]
+        : [key(signed(-FULL_SHADE), colour(0)), key("even", "var(--neutral)"), key(signed(FULL_SHADE), colour(1))];
+    const busiest = busy.reduce((a, b) => (b.mean > a.mean ? b : a)), mean = evenShare(busy.map((c) => c.mean));
+    const idle = channels.filter(isIdle).map((channel) => channel.name);
+    return card(`Channels, socket ${socket}`, [keys, html("span", {}, button("balance", false), " ", button("GB/s", true))],
+        heatMap(page, "channel", bands),
+        mean > 0 && note(`Channel ${busiest.name} is the busiest: ${signed(busiest.mean / mean - 1)} against an even share.`),
+        idle.length > 0 && note(`Left out, with no traffic at all, as without a DIMM: channel ${idle.join(", ")}.`));
+}
+
+function metricCard(page, metric, parts) {
+    const drawn = parts.filter((part) => part.means);
+    const lines = drawn.map((part, i) => asLine(part, part.scope, i));
+    const measured = parts.filter((part) => part.mean != null).length;
+    return lines.length > 0 && card(METRIC_TITLES.get(metric) ?? metric, keysOf(lines),
+        timeChart(page, parts[0].shownUnit, lines),
+        measured > lines.length && note(`The largest ${lines.length} of ${whole(measured)}; the table has all.`));
+}
+
+function seriesTable(title, items) {
+    const level = (value, series) => marked(figure(value), series.status);
+    return items.length > 0 && card(title, null, table(`${title} ${items[0].host}`, [
+        { name: "scope", value: (series) => series.scope },
+        { name: "metric", value: (series) => series.metric },
+        { name: "mean", value: (series) => series.mean, format: level },
+        { name: "highest", value: (series) => series.highest, format: level },
+        { name: "unit", value: (series) => series.shownUnit },
+        { name: "seconds with a value", value: (series) => series.seconds, format: figure },
+        { name: "status", value: (series) => series.status.replace("_", " ") },
+        { name: "source", value: (series) => series.source },
+    ], items));
+}
+
+function reasonsCard(all) {
+    const reasons = groupBy(all.filter((series) => series.reason && !series.isSum || series.mean == null),
+        (series) => series.reason ?? "no value was given");
+    return reasons.length > 0 && card("Missing and estimated values", null, reasons.map(([reason, parts]) =>
+        note(`${unique(parts.map((part) => part.metric)).slice(0, 8).join(", ")}: ${reason}.`)));
+}
+
+function hostPage(page, host, all) {
+    const from = clock(page.start), to = clock(page.end);
+    const isTraffic = (series) => series.isSum || series.isChannel;
+    const others = all.filter((series) => !isTraffic(series));
+    const channels = groupBy(all.filter((series) => series.isChannel), (series) => series.socket);
+    const slots = all.some((series) => series.highs)
+        ? `Lines are means over ${plain(page.step)} s, and shades reach the highest interval.`
+        : `A point every ${plain(page.step)} s.`;
+    return [
+        heading(host, `${from.day} ${from.second} to ${to.day === from.day ? "" : to.day} ${to.second}. ${slots}`),
+        summaryTiles(all),
+        trafficCards(page, all),
+        row(channels.map(([socket, parts]) => heatCard(page, socket, parts))),
+        row(groupBy(others, (series) => series.metric).map(([metric, parts]) => metricCard(page, metric, parts))),
+        reasonsCard(all),
+        seriesTable("Traffic", all.filter(isTraffic)),
+        seriesTable("Other readings", others),
+    ];
+}
+
+views.readings = (page, records) => {
+    page.end = page.start + page.slots * page.step;
+    return [
+        groupBy(gatherSeries(records), (series) => series.host).map(([host, all]) => hostPage(page, host, all)),
+        note("A GB is 10⁹ bytes. Grey bands are gaps. Dashed lines are scaled (*) or estimated (~)."),
+    ];
+};
