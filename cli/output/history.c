@@ -95,8 +95,9 @@ static int double_step(struct history *history, struct dramstat_error *error)
 static void free_series(struct series *series)
 {
     const struct dramstat_scope *scope = &series->latest.scope;
-    const char *texts[] = {series->host,  series->reason, series->latest.metric, scope->pmu,
-                           scope->cgroup, scope->region,  scope->name};
+    const char *texts[] = {series->host, series->reason, series->latest.metric,
+                           scope->pmu,   scope->cgroup,  scope->region,
+                           scope->name};
 
     TABLE_EACH (text, texts)
         free((char *)*text);
@@ -229,7 +230,8 @@ static uint64_t identity_of(const char *host, const struct dramstat_reading *rea
 static bool is_series_of(const struct series *series, const char *host,
                          const struct dramstat_reading *reading, bool is_sum)
 {
-    return series->is_sum == is_sum && dramstat_same_scope(&series->latest.scope, &reading->scope) &&
+    return series->is_sum == is_sum &&
+           dramstat_same_scope(&series->latest.scope, &reading->scope) &&
            is_metric(series, reading->metric) && series->latest.unit == reading->unit &&
            strcmp(series->host, host) == 0;
 }
@@ -357,33 +359,61 @@ const struct series *history_sum(const struct history *history, int socket, cons
     return NULL;
 }
 
+void history_end_interval(struct history *history)
+{
+    ARRAY_EACH (sum, &history->open_sums)
+        spread(history, *sum);
+    history->open_sums.count = 0;
+    history->last_taken = NULL;
+}
+
+static bool goes_on(const struct history *history, const char *host,
+                    const struct dramstat_reading *reading)
+{
+    const struct series *last = history->last_taken;
+
+    return last && last->latest.time_ns == reading->time_ns &&
+           last->latest.duration_ns == reading->duration_ns && strcmp(last->host, host) == 0;
+}
+
+int history_take(struct history *history, const char *host, const struct dramstat_reading *reading,
+                 struct dramstat_error *error)
+{
+    struct series *series = NULL;
+
+    if (reading->duration_ns <= 0)
+        return 0;
+    if (reading->time_ns < reading->duration_ns || reading->time_ns > INT64_MAX / 2)
+        return fail(error, ERANGE, "a reading's time is not between the years 1970 and 2116");
+    if (!goes_on(history, host, reading)) {
+        history_end_interval(history);
+        TRY(make_room(history, reading->time_ns - reading->duration_ns, reading->time_ns, error));
+        history->interval++;
+    }
+    history->next = 1 + TRY(find_series(history, host, reading, false, &series, error));
+    if (is_current(history, series))
+        return 0; /* a line that is there twice must not count twice */
+    if (!series->interval && is_traffic(series))
+        TRY(link_sums(history, series, error));
+    set_latest(history, series, reading);
+    spread(history, series);
+    history->last_taken = series;
+    for (size_t i = 0; i < LENGTH(series->sums) && series->sums[i]; i++) {
+        struct series *sum = series->sums[i];
+
+        if (!is_current(history, sum) && !ARRAY_APPEND(&history->open_sums, sum))
+            return fail_memory(error);
+        add_to_sum(history, sum, &series->latest);
+    }
+    return 0;
+}
+
 int history_add(struct history *history, const char *host, const struct dramstat_reading *readings,
                 size_t count, struct dramstat_error *error)
 {
-    ARRAY(struct series *) AUTO_FREE sums = {0};
-
-    if (!count || readings->duration_ns <= 0)
-        return 0;
-    if (readings->time_ns < readings->duration_ns || readings->time_ns > INT64_MAX / 2)
-        return fail(error, ERANGE, "a reading's time is not between the years 1970 and 2116");
-    TRY(make_room(history, readings->time_ns - readings->duration_ns, readings->time_ns, error));
-    history->interval++;
-    for (const struct dramstat_reading *reading = readings; reading < readings + count; reading++) {
-        struct series *series = NULL;
-
-        history->next = 1 + TRY(find_series(history, host, reading, false, &series, error));
-        if (!series->interval && is_traffic(series))
-            TRY(link_sums(history, series, error));
-        set_latest(history, series, reading);
-        spread(history, series);
-        for (size_t i = 0; i < LENGTH(series->sums) && series->sums[i]; i++) {
-            if (!is_current(history, series->sums[i]) && !ARRAY_APPEND(&sums, series->sums[i]))
-                return fail_memory(error);
-            add_to_sum(history, series->sums[i], &series->latest);
-        }
-    }
-    ARRAY_EACH (sum, &sums)
-        spread(history, *sum);
+    for (size_t i = 0; i < count; i++)
+        TRY(history_take(history, host, &readings[i], error));
+    history_end_interval(history);
     return 0;
 }
 
@@ -392,4 +422,5 @@ void history_free(struct history *history)
     ARRAY_EACH (series, &history->series)
         free_series(*series);
     free(history->series.items);
+    free(history->open_sums.items);
 }

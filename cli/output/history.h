@@ -37,10 +37,16 @@ struct history {
     int64_t origin_ns, grain_ns;   /* where slot 0 begins, and the first step */
     int64_t first, end;            /* the slots in use */
     uint64_t interval;
-    size_t next; /* the series that the next reading is likely to be of */
+    size_t next;                      /* the series that the next reading is likely to be of */
+    const struct series *last_taken;  /* of the interval that has not ended */
+    ARRAY(struct series *) open_sums; /* likewise */
 };
 
-/* Intervals may come in any order, but each must come whole. */
+/* Intervals may come in any order, but the readings of each must be adjacent. End the last. */
+int history_take(struct history *history, const char *host, const struct dramstat_reading *reading,
+                 struct dramstat_error *error);
+void history_end_interval(struct history *history);
+/* One whole interval. */
 int history_add(struct history *history, const char *host, const struct dramstat_reading *readings,
                 size_t count, struct dramstat_error *error);
 /* Forgets the slots, and keeps the latest readings. */

@@ -51,8 +51,8 @@ static void add_label_value(struct text *text, const char *words)
 
     for (size_t length; *words; words += length) {
         length = character_length(words);
-        bool is_unfit = !length || is_control(words) ||
-                        strncmp(words, stand_in, sizeof stand_in - 1) == 0;
+        bool is_unfit =
+            !length || is_control(words) || strncmp(words, stand_in, sizeof stand_in - 1) == 0;
 
         if (is_unfit) {
             text_format(text, "%s%02x", stand_in, (unsigned char)*words);

@@ -1,7 +1,8 @@
 // The page of a recording. Its data comes from cli/output/html_samples.c.
 
-function groupsCard(records, { id, title, keys, total }) {
-    const groups = ofKind(records, "group").filter((group) => group.table === id);
+function groupsCard(records, { keys, total }) {
+    const title = `By ${keys.replaceAll(",", ", ")}`;
+    const groups = ofKind(records, "group").filter((group) => group.table === keys);
     const number = (name, field, format, bar) => ({ name, value: (group) => group[field], format, bar });
     const columns = [
         ...keys.split(",").map((name) => ({ name, value: (group) => group[name] })),
@@ -12,7 +13,7 @@ function groupsCard(records, { id, title, keys, total }) {
         number("mean, cycles", "mean", whole),
         ...["p50", "p90", "p99"].map((name) => number(name, name, whole)),
     ];
-    return groups.length > 0 && card(title, null, table(id, columns, groups),
+    return groups.length > 0 && card(title, null, table(keys, columns, groups),
         total > groups.length && note(`The top ${whole(groups.length)} of ${whole(total)}; -n gives more.`));
 }
 

@@ -1,0 +1,206 @@
+/* dramstat top */
+#include "top.h"
+#include "commands.h"
+#include "measure.h"
+#include "messages.h"
+#include "signals.h"
+#include "values.h"
+#include <ctype.h>
+#include <stdio.h>
+
+enum { HISTORY_SLOTS = 400, FIRST_READ_NS = 200 * MILLISECOND };
+
+struct session {
+    struct top top;
+    struct call *call;
+    struct dramstat_monitor *monitor;
+    int64_t due_ns;
+};
+
+/* A line on stderr would tear the screen. */
+static void keep_notice(void *context, enum dramstat_log_level level, const char *message)
+{
+    struct top *top = context;
+
+    if (level == DRAMSTAT_TRACE)
+        log_to_stderr(NULL, level, message);
+    else
+        snprintf(top->notice, sizeof top->notice, "%s", message);
+}
+
+static void add_who(struct session *session)
+{
+    struct top *top = &session->top;
+    DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = top->who);
+    struct dramstat_error cause;
+
+    if (dramstat_add_who(session->monitor, &options, &cause) < 0)
+        snprintf(top->why_no_who, sizeof top->why_no_who, "No traffic by %s: %s.\n%s",
+                 dramstat_level_name(top->who), cause.message, cause.remedy);
+}
+
+/* Anew for each view, so that resctrl is used only while its view is open. */
+static int start_monitor(struct session *session, struct dramstat_error *error)
+{
+    struct top *top = &session->top;
+    const struct call *call = session->call;
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, options, .machine = call->machine,
+                     .interval_ns = top->interval_ns, .watcher = true);
+    DRAMSTAT_OPTIONS(dramstat_traffic_options, traffic, .by = DRAMSTAT_BY_CHANNEL,
+                     .source = call->source, .probe = true);
+
+    dramstat_close(session->monitor);
+    *top->notice = *top->why_no_who = '\0';
+    TRY(dramstat_open(&session->monitor, &options, error));
+    int source = TRY(dramstat_add_traffic(session->monitor, &traffic, error));
+    if (source == DRAMSTAT_CORE || source == DRAMSTAT_PROBE) {
+        memcpy(top->why_no_traffic, top->notice, sizeof top->notice);
+        *top->notice = '\0';
+    }
+    if (top->who)
+        add_who(session);
+    top->is_paused = false;
+    top->scroll = 0;
+    session->due_ns = dramstat_now() + MIN(top->interval_ns, FIRST_READ_NS);
+    return dramstat_start(session->monitor, error);
+}
+
+/* A pause still reads, so that what follows it is no mean over the whole pause. */
+static int sample(struct session *session, struct dramstat_error *error)
+{
+    struct top *top = &session->top;
+    const struct dramstat_reading *readings;
+    size_t count = dramstat_read(session->monitor, &readings);
+    int64_t now = dramstat_now();
+
+    session->due_ns = now + top->interval_ns - (now - session->due_ns) % top->interval_ns;
+    return top->is_paused ? 0 : history_add(&top->history, top->host, readings, count, error);
+}
+
+static void change_interval(struct session *session, bool longer)
+{
+    static const int64_t choices_ms[] = {100, 200, 500, 1000, 2000, 5000, 10000, 30000, 60000};
+    struct top *top = &session->top;
+
+    for (size_t i = 0; i < LENGTH(choices_ms); i++) {
+        int64_t choice = choices_ms[longer ? i : LENGTH(choices_ms) - 1 - i] * MILLISECOND;
+
+        if (longer ? choice <= top->interval_ns : choice >= top->interval_ns)
+            continue;
+        session->due_ns = MIN(session->due_ns, dramstat_now() + choice);
+        top->interval_ns = choice;
+        history_restart(&top->history, choice);
+        return;
+    }
+}
+
+static int open_view(struct session *session, enum dramstat_level who, struct dramstat_error *error)
+{
+    struct top *top = &session->top;
+
+    if (who == top->who)
+        return 0;
+    top->who = who;
+    /* The rows of the last view are not this one's. */
+    ARRAY_EACH (series, &top->history.series)
+        if ((*series)->latest.source == DRAMSTAT_RESCTRL)
+            (*series)->interval--;
+    return start_monitor(session, error);
+}
+
+static int obey(struct session *session, int key, struct dramstat_error *error)
+{
+    struct top *top = &session->top;
+
+    if (key == 't' || key == 'p' || key == 'c')
+        return open_view(session,
+                         key == 'p'   ? DRAMSTAT_BY_PROCESS
+                         : key == 'c' ? DRAMSTAT_BY_CGROUP
+                                      : DRAMSTAT_BY_DEFAULT,
+                         error);
+    if (key == '+' || key == '=' || key == '-')
+        change_interval(session, key != '-');
+    top->order = (top->order + (key == 's')) % ORDERS;
+    top->scroll += (key == ARROW_DOWN) - (key == ARROW_UP);
+    top->is_paused ^= key == ' ';
+    top->shows_help = key == '?' || key == 'h';
+    return 0;
+}
+
+static int watch(struct session *session, struct dramstat_error *error)
+{
+    struct top *top = &session->top;
+
+    for (bool has_changed = true;;) {
+        if (has_changed)
+            top_draw(top);
+        int key = screen_await_key(MIN(session->due_ns, dramstat_next_poll(session->monitor)));
+        key = key >= 'A' && key <= 'Z' ? tolower(key) : key;
+        if (stop_is_requested() || key == TERMINAL_GONE || (key == 'q' && !top->shows_help))
+            return 0;
+        has_changed = key != NO_KEY;
+        if (has_changed && key != SCREEN_RESIZED)
+            TRY(top->shows_help ? (top->shows_help = false) : obey(session, key, error));
+        if (dramstat_now() >= session->due_ns) {
+            TRY(sample(session, error));
+            has_changed = true;
+        }
+        dramstat_poll(session->monitor);
+    }
+}
+
+static int open_and_watch(struct session *session, struct dramstat_error *error)
+{
+    struct call *call = session->call;
+    struct top *top = &session->top;
+    DRAMSTAT_OPTIONS(dramstat_machine_options, options, .log = keep_notice, .log_context = top,
+                     .trace = call_flag(call, "verbose"));
+
+    TRY(dramstat_machine_open(&call->machine, &options, error));
+    top->machine = dramstat_machine_info(call->machine);
+    TRY(start_monitor(session, error));
+    TRY(screen_open(&top->screen, error));
+    return watch(session, error);
+}
+
+static int run(struct call *call, struct dramstat_error *error)
+{
+    struct session session = {{.interval_ns = SECOND, .who = call->by}, call};
+    struct top *top = &session.top;
+
+    if (call->operand_count)
+        TRY(parse_time(*call->operands, SECOND, &top->interval_ns, error));
+    else if (call_flag(call, "interval"))
+        TRY(parse_time(call_flag(call, "interval"), MILLISECOND, &top->interval_ns, error));
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+        error_set(error, ENOTTY, "`top` needs a terminal");
+        error_remedy(error, "for plain lines: dramstat 1");
+        return -ENOTTY;
+    }
+    top->history = (struct history){HISTORY_SLOTS, .slides = true, top->interval_ns};
+    gethostname(top->host, sizeof top->host - 1);
+    signals_catch(0);
+    raise_descriptor_limit();
+    int result = open_and_watch(&session, error);
+    screen_close();
+    dramstat_close(session.monitor);
+    history_free(&top->history);
+    return result;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "Watch sockets, channels, latency and processes, live.",
+    .synopsis = "[OPTION...] [INTERVAL]",
+    .details = "Press ? for the keys. Nothing on the machine is changed until you open the\n"
+               "processes (p) or cgroups (c), which use resctrl.\n",
+    .levels = BIT(DRAMSTAT_BY_PROCESS) | BIT(DRAMSTAT_BY_CGROUP),
+    .sources = BIT(DRAMSTAT_PERF) | BIT(DRAMSTAT_DIRECT) | BIT(DRAMSTAT_CORE) | BIT(DRAMSTAT_PROBE),
+    .max_operands = 1,
+    .flags =
+        (const struct flag[]){
+            {"interval", 'I', "TIME", "in place of 1s; a bare number is ms"},
+            {0},
+        },
+    .run = run,
+};
