@@ -2,14 +2,15 @@
 rule_files: [alerts.yml]
 tests:
   - name: saturation
+    interval: 1m
     input_series:
       - {series: 'dramstat_read_bytes_total{instance="a",socket="0",channel="0"}', values: 0+180e10x30}
       - {series: 'dramstat_read_bytes_total{instance="a",socket="0",channel="1"}', values: 0+180e10x30}
       - {series: 'dramstat_write_bytes_total{instance="a",socket="0",channel="0"}', values: 0+90e10x30}
       - {series: 'dramstat_write_bytes_total{instance="a",socket="0",channel="1"}', values: 0+90e10x30}
-      - {series: 'dramstat_peak_bytes_per_second{instance="a",socket="0"}', values: 1e11+0x30}
+      - {series: 'dramstat_peak_bytes_per_second{instance="a",socket="0"}', values: 1e11+1x30}
       - {series: 'dramstat_undirected_bytes_total{instance="a",socket="1",channel="0"}', values: 0+420e10x30}
-      - {series: 'dramstat_peak_bytes_per_second{instance="a",socket="1"}', values: 1e11+0x30}
+      - {series: 'dramstat_peak_bytes_per_second{instance="a",socket="1"}', values: 1e11+1x30}
     alert_rule_test:
       - {alertname: DramSaturated, eval_time: 8m}
       - {alertname: DramChannelImbalance, eval_time: 25m}
@@ -20,11 +21,12 @@ tests:
             exp_annotations: {summary: "a: socket 0 is at 90% of its peak bandwidth"}
 
   - name: imbalance, on a busy socket alone
+    interval: 1m
     input_series:
       - {series: 'dramstat_undirected_bytes_total{instance="a",socket="0",channel="0"}', values: 0+54e10x30}
       - {series: 'dramstat_undirected_bytes_total{instance="a",socket="0",channel="1"}', values: 0+6e10x30}
       - {series: 'dramstat_undirected_bytes_total{instance="a",socket="1",channel="0"}', values: 0+6e10x30}
-      - {series: 'dramstat_undirected_bytes_total{instance="a",socket="1",channel="1"}', values: 0+0x30}
+      - {series: 'dramstat_undirected_bytes_total{instance="a",socket="1",channel="1"}', values: 0+1x30}
     alert_rule_test:
       - alertname: DramChannelImbalance
         eval_time: 25m
@@ -33,6 +35,7 @@ tests:
             exp_annotations: {summary: "a: a channel of socket 0 carries 1.8 times its share"}
 
   - name: remote share, of a busy cgroup alone
+    interval: 1m
     input_series:
       - {series: 'dramstat_cgroup_bytes_total{instance="a",cgroup="/far"}', values: 0+24e10x30}
       - {series: 'dramstat_cgroup_remote_bytes_total{instance="a",cgroup="/far"}', values: 0+12e10x30}

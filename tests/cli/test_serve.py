@@ -1,0 +1,92 @@
+import contextlib
+import http.client
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from support.native import SANITIZED, dramstat
+from support.views import page_records, parse_metrics, resident_kib, serving
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving("--source", "probe", "-I", "50ms") as started:
+        yield started
+
+
+def get(port, path, method="GET"):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=20)) as client:
+        client.request(method, path)
+        reply = client.getresponse()
+        return reply.status, reply.read().decode()
+
+
+def connect(port, request):
+    client = socket.create_connection(("127.0.0.1", port), timeout=20)
+    with contextlib.suppress(ConnectionError):
+        client.sendall(request)
+    return client
+
+
+def test_a_missing_value_is_an_absent_series(server):
+    metrics = parse_metrics(get(server[0], "/metrics?any=query")[1])
+    assert not [name for name in metrics if "bytes" in name]
+    assert all(0 < value < 1e-4 for value in metrics["dramstat_probe_latency_seconds"].values())
+    assert set(metrics["dramstat_coverage_ratio"].values()) == {0}
+
+
+def test_the_page_has_the_latency_and_says_what_is_missing(server):
+    records = page_records(get(server[0], "/")[1])
+    series = {r["metric"]: r for r in records if r["kind"] == "series"}
+    assert series["latency"]["mean"] > 0
+    assert series["read"]["mean"] is None and "latency alone" in series["read"]["reason"]
+
+
+def test_other_paths_and_methods(server):
+    assert get(server[0], "/metrics", "HEAD") == (200, "")
+    assert get(server[0], "/nothing")[0] == 404
+    assert get(server[0], "/metrics", "POST")[0] == 501
+
+
+BAD_REQUESTS = [
+    b"",
+    b"GET /metr",
+    b"\0\xff not a request\r\n\r\n",
+    b"GET / HTTP/1.1\r\nLong: " + b"x" * 200_000,
+    b"POST / HTTP/1.1\r\nContent-Length: 999999999\r\n\r\n" + b"x" * 200_000,
+    b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + b"1" * 200_000,
+    b"GET / HTTP/1.1\r\n\r\n" * 10_000,  # whose replies are never read
+]
+
+
+def test_bad_clients_neither_stall_it_nor_grow_it(server):
+    port, pid = server
+    sizes = []
+    with contextlib.ExitStack() as clients:
+        for _ in range(2):
+            for request in BAD_REQUESTS * 50:
+                clients.enter_context(connect(port, request))
+            assert get(port, "/metrics")[0] == 200
+            sizes.append(resident_kib(pid))
+        assert int(Path(f"/proc/{pid}/status").read_text().split("FDSize:")[1].split()[0]) <= 512
+        # Nothing asks now, so only the timer can fill these slots.
+        time.sleep(0.5)
+        slots = [r for r in page_records(get(port, "/")[1]) if r["kind"] == "slots"]
+        assert len(set(slots[0]["means"][-8:])) > 1
+    assert SANITIZED or sizes[1] < sizes[0] + 1024
+
+
+def test_rights_are_dropped(server):
+    status = Path(f"/proc/{server[1]}/status").read_text()
+    assert "CapPrm:\t0000000000000000" in status and "NoNewPrivs:\t1" in status
+
+
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:70000", "::1:80", "1 2", "-1"])
+def test_a_wrong_address(address):
+    assert "is not an address" in dramstat("serve", "--listen", address, status=2).err
+
+
+def test_a_port_in_use(server):
+    assert "already in use" in dramstat("serve", "--listen", f" {server[0]} ", status=1).err
