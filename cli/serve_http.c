@@ -20,7 +20,8 @@
     X(evhttp_set_allowed_methods) X(evhttp_add_header) X(evhttp_send_reply) X(evhttp_send_error) \
     X(evhttp_request_get_command) X(evhttp_request_get_evhttp_uri) X(evhttp_uri_get_path) \
     X(evhttp_request_get_output_headers) X(evhttp_request_get_output_buffer) \
-    X(evhttp_request_get_connection) X(evhttp_connection_get_bufferevent)
+    X(evhttp_request_get_connection) X(evhttp_connection_get_bufferevent) \
+    X(bufferevent_get_output) X(evbuffer_get_length)
 /* clang-format on */
 LAZY_LIBRARY(libevent, "libevent-2.1.so.7", EVENT_CALLS)
 
@@ -28,6 +29,7 @@ enum {
     MOST_CLIENTS = 128,
     MOST_HEADER_BYTES = 8192,
     MOST_UNREAD_BYTES = 2 * MOST_HEADER_BYTES,
+    MOST_BODY_BYTES = 2 << 20,
     IDLE_SECONDS = 130, /* longer than any scrape interval, so that a scraper stays connected */
 };
 
@@ -35,6 +37,7 @@ enum {
 struct body {
     struct text text;
     size_t holders;
+    struct http *http;
 };
 
 /* libevent 2.1 limits neither its connections nor what waits in them, and does not say when one
@@ -53,6 +56,7 @@ struct http {
     struct event *timer, *interrupt, *termination;
     struct client clients[MOST_CLIENTS];
     uint64_t turns;
+    size_t body_bytes;
     char url[NI_MAXHOST + 32];
     struct body *bodies[];
 };
@@ -137,6 +141,7 @@ static void release_body(const void *bytes, size_t size, void *held)
 
     (void)bytes, (void)size;
     if (body && --body->holders == 0) {
+        body->http->body_bytes -= body->text.capacity;
         free(body->text.items);
         free(body);
     }
@@ -150,13 +155,25 @@ void http_outdate(struct http *http)
     }
 }
 
+/* Each client that does not read its reply could keep another outdated text alive. */
+static void shed_slow_readers(struct http *http)
+{
+    TABLE_EACH (client, http->clients)
+        if (client->stream &&
+            http->call.evbuffer_get_length(http->call.bufferevent_get_output(client->stream)))
+            hang_up(client);
+}
+
 static struct body *body_of(struct http *http, size_t index)
 {
     struct body **body = &http->bodies[index];
 
     if (!*body && (*body = calloc(1, sizeof **body))) {
-        (*body)->holders = 1;
+        if (http->body_bytes > MOST_BODY_BYTES)
+            shed_slow_readers(http);
+        **body = (struct body){.holders = 1, .http = http};
         http->site.documents[index].write(http->site.context, &(*body)->text);
+        http->body_bytes += (*body)->text.capacity;
     }
     return *body && !(*body)->text.failed ? *body : NULL;
 }

@@ -2,6 +2,7 @@
 #include "html.h"
 #include "html_reports.h"
 #include "saved_readings.h"
+#include <sys/stat.h>
 
 enum { PAGE_SLOTS = 1500 };
 
@@ -15,14 +16,31 @@ static int take(void *history, const char *host, const struct dramstat_reading *
     return -EINVAL;
 }
 
-int html_saved_readings(struct output *output, const char *path, struct dramstat_error *error)
+static int write_page(struct output *output, const struct call *call, struct dramstat_error *error)
 {
     AUTO(history_free) struct history history = {PAGE_SLOTS};
+    struct stat page = {0}, file;
 
-    TRY(saved_readings_each(path, take, &history, error));
+    fstat(output->fd, &page);
+    for (char **path = call->operands; path < call->operands + call->operand_count; path++) {
+        if (S_ISREG(page.st_mode) && stat(*path, &file) == 0 && file.st_dev == page.st_dev &&
+            file.st_ino == page.st_ino)
+            return fail(error, EINVAL, "the page would be written over the readings, %s", *path);
+        TRY(saved_readings_each(*path, take, &history, error));
+    }
     history_end_interval(&history);
     if (!history.series.count)
-        return fail(error, ENODATA, "%s has no readings", path);
+        return fail(error, ENODATA, "there are no readings to show");
     html_history(&output->text, &history, 0);
     return 0;
+}
+
+int html_saved_readings(struct call *call, struct dramstat_error *error)
+{
+    struct output output;
+
+    if (call_flag(call, "by"))
+        return fail(error, EINVAL, "the page of readings shows every scope, and takes no --by");
+    TRY(output_open(&output, call, error));
+    return output_close(&output, write_page(&output, call, error), error);
 }

@@ -40,7 +40,10 @@ def test_readings_with_a_gap_and_a_sorted_table(draw, tmp_path):
     assert main.count('class="gap"') == main.count("<canvas") == 2
     assert main.count('class="line"') == 2 * 3 * 2  # sockets, lines, stretches
     assert "Channel 2 is the busiest: +50%" in main and ">GB/s</text>" in main
-    means = [float(mean) for mean in re.findall(r"</td><td>([\d.]+)</td><td>[\d.]+</td><td c\S+>GB", main)]
+    means = [
+        float(mean)
+        for mean in re.findall(r"</td><td>([\d.]+)</td><td>[\d.]+</td><td c\S+>GB", main)
+    ]
     assert means == sorted(means, reverse=True) and means[0] == 15
 
 
@@ -74,7 +77,9 @@ def test_benchmarks(draw, arguments, title):
 
 def test_samples(draw, tmp_path):
     named = shutil.copy(program("touch_pages"), tmp_path / "<script>")
-    made = run(DRAMSTAT, "record", "-o", tmp_path / "d", "--", named, "20000", status=None)
+    made = run(
+        DRAMSTAT, "record", "-o", tmp_path / "d", "--", named, 1, 2000, status=None, input=b"x"
+    )
     if not (tmp_path / "d").exists():
         pytest.skip(f"nothing can be recorded here: {made.err}")
     main = draw(dramstat("report", "-f", "html", "--by", "thread,function", tmp_path / "d").out)

@@ -41,6 +41,7 @@ def test_one_invalid_channel_leaves_its_socket_without_a_value(tmp_path):
     assert (read["means"], read["reason"]) == ([3e9, None, 3e9], "it jumped")
 
 
-def test_readings_need_html(tmp_path):
+def test_the_readings_are_never_overwritten(tmp_path):
     write_readings(tmp_path / "r", 1, 1)
-    assert "-f html" in dramstat("report", tmp_path / "r", status=2).err
+    dramstat("report", "-f", "html", "-o", tmp_path / "r", tmp_path / "r", status=2)
+    assert (tmp_path / "r").read_text().startswith("{")

@@ -63,7 +63,7 @@ BAD_REQUESTS = [
 
 def test_bad_clients_neither_stall_it_nor_grow_it(server):
     port, pid = server
-    sizes = []
+    before, sizes = resident_kib(pid), []
     with contextlib.ExitStack() as clients:
         for _ in range(2):
             for request in BAD_REQUESTS * 50:
@@ -75,7 +75,8 @@ def test_bad_clients_neither_stall_it_nor_grow_it(server):
         time.sleep(0.5)
         slots = [r for r in page_records(get(port, "/")[1]) if r["kind"] == "slots"]
         assert len(set(slots[0]["means"][-8:])) > 1
-    assert SANITIZED or sizes[1] < sizes[0] + 1024
+    # They sent 80 MB.
+    assert SANITIZED or max(sizes) < before + 8192
 
 
 def test_rights_are_dropped(server):

@@ -43,7 +43,9 @@ def test_the_terminal_is_restored(ending):
     with Terminal(script) as terminal:
         terminal.wait_for("q quit")
         shell = terminal.pid()
-        os.kill(int(Path(f"/proc/{shell}/task/{shell}/children").read_text()), signal.Signals[ending])
+        os.kill(
+            int(Path(f"/proc/{shell}/task/{shell}/children").read_text()), signal.Signals[ending]
+        )
         terminal.wait_for("as it was")
         assert terminal.tmux("display", "-p", "#{alternate_on}#{cursor_flag}") == "01\n"
 
