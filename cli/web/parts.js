@@ -66,7 +66,7 @@ function cell(column, item, largest) {
     if (!column.bar) return html("td", { class: column.format ? null : "words" }, text);
     const paint = `color-mix(in srgb, ${column.bar} 30%, transparent)`;
     const style = `background-image:linear-gradient(${paint},${paint});` +
-        `background-size:${(100 * value) / (largest || 1)}% 64%`;
+        `background-size:${(97 * value) / (largest || 1)}% 64%`;
     return html("td", { class: "bar", style }, text);
 }
 

@@ -37,6 +37,9 @@ function gatherSeries(records) {
     });
 }
 
+const DIRECTIONS = ["read", "write", "total"];
+const widestFirst = (a, b) => (a.socket ?? -1) - (b.socket ?? -1) || (a.channel ?? -1) - (b.channel ?? -1) ||
+    DIRECTIONS.indexOf(a.metric) - DIRECTIONS.indexOf(b.metric);
 const asLine = (series, name, index) => ({ ...series, name, colour: colour(index) });
 const keysOf = (lines) => lines.map((line) => key(line.name, line.colour));
 
@@ -47,7 +50,7 @@ function summaryTiles(all) {
     const show = (name) => (series) => tile(name, marked(figure(series.mean), series.status),
         series.shownUnit, `highest ${figure(series.highest)}`);
     return row(
-        ["read", "write", "total"].map((metric) => ofMetric(metric).map(show(`mean ${metric}`))),
+        DIRECTIONS.map((metric) => ofMetric(metric).map(show(`mean ${metric}`))),
         ofMetric("total").filter((total) => total.peak).map((total) =>
             tile("of peak", marked(whole((100 * total.mean) / total.peak), total.status), "%",
                 `highest ${whole((100 * total.highest) / total.peak)}`)),
@@ -59,10 +62,9 @@ function trafficCards(page, all) {
     const sums = all.filter((series) => series.isSum && series.means);
     const bySocket = sums.filter((series) => series.socket != null);
     const shown = bySocket.length ? bySocket : sums;
-    const order = ["read", "write", "total"];
     const top = most(shown.map((series) => most(series.highs ?? series.means)));
     return row(groupBy(shown, (series) => series.scope).map(([scope, parts]) => {
-        const lines = order.flatMap((metric, i) =>
+        const lines = DIRECTIONS.flatMap((metric, i) =>
             parts.filter((part) => part.metric === metric).map((part) => asLine(part, metric, i)));
         const peak = most(parts.map((part) => part.peak));
         return card(`Traffic, ${scope}`, keysOf(lines), timeChart(page, "GB/s", lines, { peak, top }));
@@ -157,7 +159,7 @@ function hostPage(page, host, all) {
         row(channels.map(([socket, parts]) => heatCard(page, socket, parts))),
         row(groupBy(others, (series) => series.metric).map(([metric, parts]) => metricCard(page, metric, parts))),
         reasonsCard(all),
-        seriesTable("Traffic", all.filter(isTraffic)),
+        seriesTable("Traffic", all.filter(isTraffic).sort(widestFirst)),
         seriesTable("Other readings", others),
     ];
 }
