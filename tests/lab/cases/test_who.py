@@ -173,12 +173,14 @@ def test_the_busiest_are_sixteen_and_the_table_fits(lab):
 
 @on("clx", long=["spr --snc", "milan"])
 def test_a_cpu_that_comes_back_is_tagged_again(lab):
-    """First alone, then with the rest of its cache."""
+    """First alone, then with the rest of its socket. Not so on spr: Linux 6.12 crashes if a socket
+    goes offline while its memory-mapped controller counters are open, whoever opened them."""
+    second = "3" if lab.machine == "spr" else "2 3"
     result = run_who(
         lab,
         f"""
         {WHO} 0.2 >f & settle f
-        for cpus in 3 "2 3"; do
+        for cpus in 3 "{second}"; do
             for state in 0 1; do
                 for n in $cpus; do echo $state >$CPU/cpu$n/online; done; next f
             done
