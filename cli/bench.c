@@ -2,6 +2,7 @@
 #include "bench_figures.h"
 #include "commands.h"
 #include "messages.h"
+#include "output/html_reports.h"
 #include "output/progress.h"
 #include "signals.h"
 #include "values.h"
@@ -91,12 +92,13 @@ static int measure_and_show(struct output *output, struct call *call, struct dra
                     ?: dramstat_bench_run(bench, kind, &readings, error);
     progress_clear();
     TRY(count);
-    if (output->format == FORMAT_TABLE) {
+    if (output->format == FORMAT_TABLE || output->format == FORMAT_HTML) {
         TRY(bench_figures_gather(&figures, readings, count, error));
-        TRY(bench_draw(output,
-                       &(struct bench_results){kind, figures, dramstat_bench_info(bench),
-                                               dramstat_machine_info(call->machine)},
-                       error));
+        TRY((output->format == FORMAT_HTML ? html_bench : bench_draw)(
+            output,
+            &(struct bench_results){kind, figures, dramstat_bench_info(bench),
+                                    dramstat_machine_info(call->machine)},
+            error));
     } else {
         output_readings(output, readings, count);
     }
@@ -127,7 +129,7 @@ const struct command bench_command = {
                "  dramstat bench latency   latency against working-set size\n"
                "  dramstat bench loaded    latency against bandwidth, up to saturation\n"
                "  dramstat bench --only triad --threads 8 --node 1\n",
-    .takes = TAKES_OUTPUT,
+    .takes = TAKES_OUTPUT | TAKES_HTML,
     .max_operands = 1,
     .flags =
         (const struct flag[]){

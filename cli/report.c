@@ -2,6 +2,7 @@
 #include "report.h"
 #include "commands.h"
 #include "messages.h"
+#include "output/html_reports.h"
 #include "report_readings.h"
 #include "values.h"
 #include <sys/stat.h>
@@ -43,6 +44,8 @@ static int show(struct report *report, struct dramstat_error *error)
     enum format format = report->output->format;
     AUTO(free_groups) struct dramstat_groups *groups = NULL;
 
+    if (format == FORMAT_HTML)
+        return html_samples(report, error);
     if (!report->keys.count && format == FORMAT_TABLE)
         return report_summary(report, error);
     if (!report->keys.count && format != FORMAT_FOLDED)
@@ -95,7 +98,7 @@ static int run(struct call *call, struct dramstat_error *error)
     uint64_t max_rows = 0;
 
     if (names_saved_readings(call))
-        return report_readings(call, error);
+        return (call->format == FORMAT_HTML ? html_saved_readings : report_readings)(call, error);
     ARRAY_EACH (given, &call->flags)
         if (strcmp(given->flag->name, "by") == 0)
             TRY(parse_keys(given->value, &report.keys, error));
@@ -122,7 +125,7 @@ const struct command report_command = {
                "  dramstat report --by cacheline  false and true sharing\n"
                "  dramstat report -f folded       for a flame graph, after `record -g`\n"
                "  dramstat report rank-*.json     the traffic of a whole MPI job\n",
-    .takes = TAKES_OUTPUT | TAKES_FOLDED,
+    .takes = TAKES_OUTPUT | TAKES_FOLDED | TAKES_HTML,
     .max_operands = SIZE_MAX,
     .flags =
         (const struct flag[]){
