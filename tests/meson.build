@@ -29,3 +29,13 @@ foreach source : run_command(find, 'programs', '../benchmarks', '-maxdepth', '1'
         dependencies: [lazy_libraries, threads],
     )
 endforeach
+
+# Only so that the linter knows how to compile them; ./dev fuzz-* builds them with clang.
+static_library(
+    'fuzz',
+    'fuzz/events.c',
+    'fuzz/samples.c',
+    include_directories: test_include,
+    dependencies: lazy_libraries,
+    build_by_default: false,
+)
