@@ -1,0 +1,118 @@
+"""Regions and saved readings, around known traffic."""
+
+from support.direct import without_driver
+from support.servers import on
+
+MIB = 1 << 20
+JSON = "-f json -o -"
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated"
+
+
+def move(socket, read, write=0):
+    return f"move:{socket}:{read * MIB}:{write * MIB}"
+
+
+def moved(result, region, status="ok"):
+    """MiB read and written on socket 0, and on socket 1."""
+    assert {row["status"] for row in result.rows(region=region, unit="bytes")} == {status}
+    return [
+        result.total(region=region, socket=socket, metric=metric) / MIB
+        for socket in (0, 1)
+        for metric in ("read", "write")
+    ]
+
+
+NESTED = (
+    f"regions {move(0, 1)} +outer {move(0, 2, 4)} repeat:3 +inner {move(1, 8, 16)} -inner "
+    f"{move(0, 32)} done -outer {move(1, 64)}"
+)
+
+
+def assert_nested(lab, options):
+    result = lab.run(f"dramstat {JSON} {options} -- {NESTED}")
+    assert moved(result, None) == [99, 4, 88, 48]
+    assert moved(result, "outer") == [98, 4, 24, 48]
+    assert moved(result, "inner") == [0, 0, 24, 48]
+    assert result.total(region="inner", metric="calls") == 3
+
+
+@on("clx", "genoa", long=["spr", "icx"])
+def test_nested_regions_get_exactly_their_bytes(lab):
+    assert_nested(lab, "")
+    assert_nested(lab, "--by channel -I 20")
+
+
+@on("clx")
+def test_they_do_by_direct_access_too(lab):
+    with without_driver(lab):
+        assert_nested(lab, "--source direct")
+
+
+@on("clx")
+def test_four_threads_or_processes_count_the_socket_once(lab):
+    work = f"repeat:5 +work {move(1, 2, 1)} meet -work meet done"
+    for workers in "threads:4", "processes:4":
+        script = f"regions {move(1, 7)} {workers} {work} done {move(1, 9)}"
+        result = lab.run(f"dramstat {JSON} -- {script}")
+        assert moved(result, "work") == [0, 0, 40, 20]
+        assert result.total(region="work", metric="calls") == 20
+        assert not any("pid" in row for row in result.readings)
+
+
+@on("clx")
+def test_threads_that_come_and_go_freely_lose_no_traffic(lab):
+    script = f"regions threads:4 repeat:100 +work {move(0, 1)} -work done done"
+    assert moved(lab.run(f"dramstat {JSON} -- {script}"), "work") == [400, 0, 0, 0]
+
+
+@on("clx")
+def test_a_program_without_rights_gets_its_traffic(lab):
+    nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
+    script = f"+work {move(0, 3)} -work"
+    result = lab.run(f"cp $(type -p regions) .; dramstat {JSON} -- {nobody} ./regions {script}")
+    assert moved(result, "work") == [3, 0, 0, 0]
+
+
+@on("clx", "genoa", long=["adl"])
+def test_core_events_are_each_threads_own_and_need_no_system_call(lab):
+    event = "r4844" if lab.machine == "genoa" else "cache-misses"
+    work = f"{move(0, 5)} repeat:50 +work {move(0, 1)} -work done"
+    count = f"dramstat count {JSON} -e {event} --"
+    result = lab.run(f"{count} regions threads:4 {work} done")
+    assert result.total(region="work", metric=event) == 4 * 50 * MIB // 64
+    assert result.total(region=None) == 4 * 55 * MIB // 64
+    if lab.machine != "adl":
+        calls = lab.run(f"{count} strace -o trace -e read regions {work} >/dev/null; wc -l <trace")
+        assert int(calls.out) < 10
+
+
+@on("clx")
+def test_a_region_across_a_rotation_is_scaled(lab):
+    events = ",".join(f"uncore_imc/event={n:#x},umask=1,name=e{n}/" for n in range(0xE8, 0xEE))
+    script = "regions sleep:120 +work sleep:700 -work sleep:120"
+    result = lab.run(f"dramstat count {JSON} -e {events} -- {script}")
+    for n in range(0xE8, 0xEE):
+        (row,) = result.rows(region="work", metric=f"e{n}", socket=0)
+        assert row["status"] == "scaled" and 0 < row["coverage"] < 1
+        assert abs(row["value"] / row["seconds"] / (6 * (n * 256 + 1) * 1000) - 1) < 0.25
+
+
+@on("clx")
+def test_a_meter_counts_its_own_thread(lab):
+    assert lab.run(f"meter_moves cache-misses {3 * MIB}").out == f"ok {3 * MIB // 64}\n"
+    refusal = lab.run("meter_moves UNC_M_CAS_COUNT.RD 64", status=1).err
+    assert "not for a thread" in refusal
+
+
+@on("clx")
+def test_ranks_on_one_host_count_each_socket_once(lab):
+    """Each rank waits until all are being measured, and again until all have moved."""
+    rank = "touch $1$OMPI_COMM_WORLD_RANK; until [ $(ls $1? | wc -l) = 2 ]; do sleep 0.1; done"
+    result = lab.run(f"""
+        rm -rf ranks; mkdir ranks; cd ranks
+        meet() {{ {rank}; }}; export -f meet
+        unshare --uts sh -c 'hostname lab; exec "$@"' - {MPIRUN} -n 2 dramstat -f json -o rank-%r.json -- \
+            bash -c 'meet a; labload move 1 {8 * MIB} {MIB}; meet b' >&2
+        dramstat report -f json rank-*.json""")
+    assert result.total(metric="read", socket=1) == 16 * MIB
+    assert result.total(metric="write") == 2 * MIB
