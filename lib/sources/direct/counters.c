@@ -24,6 +24,7 @@ struct direct_group {
     struct unit *unit;
     const struct flaw *refusal; /* why it has no counters, though it is started */
     bool trusts_clock;          /* to tell of a freeze, which saves reading two controls */
+    bool is_read_often;         /* so that it pays to leave out a high half */
     bool has_last;
     int64_t last_ns; /* just before `last` was read */
     int64_t clock_read_ns;
@@ -51,7 +52,7 @@ static uint64_t read_halves(const struct direct_group *own, unsigned index, int6
     uint32_t low = port_read(port, offset), expected_high = NO_ANSWER;
 
     *read_ns = dramstat_now();
-    if (own->has_last && low != NO_ANSWER) {
+    if (own->is_read_often && own->has_last && low != NO_ANSWER) {
         uint64_t last = own->last[index];
         uint32_t change = low - (uint32_t)last;
         double most = most_counts(own, index, *read_ns - own->last_ns);
@@ -200,7 +201,6 @@ int direct_make_group(struct dramstat_monitor *monitor, const struct box *box,
     AUTO_FREE struct direct_group *own =
         calloc(1, sizeof *own + model->count * sizeof *own->wishes);
 
-    (void)monitor;
     if (!own)
         return fail_memory(error);
     for (unsigned i = 0; i < model->count; i++)
@@ -210,6 +210,7 @@ int direct_make_group(struct dramstat_monitor *monitor, const struct box *box,
     own->group.width = COUNTER_BITS;
     own->group.poll_ns = (int64_t)(COUNTER_LAP / 4 / MOST_COUNTS_A_CLOCK / map->clock_ghz);
     own->unit = unit;
+    own->is_read_often = monitor->options.interval_ns;
     own->trusts_clock = clock_is_optional && !unit->port.page;
     *group = &own->group;
     own = NULL;
