@@ -171,8 +171,8 @@ const struct command verify_command = {
     .summary = "Move known traffic, and check that each source counts it.",
     .synopsis = "[OPTION...]",
     .details = "It loads each node in turn for about a second. The exit status is 1 unless there\n"
-               "is something to check, and all of it passes. To confirm that dramstat is right on\n"
-               "your CPU, or to report that it is not, send the whole output.\n",
+               "is something to check, and all of it passes. To confirm that dramstat is right\n"
+               "on your CPU, or to report that it is not, send the whole output.\n",
     .takes = TAKES_OUTPUT,
     .sources = BIT(DRAMSTAT_PERF) | BIT(DRAMSTAT_DIRECT) | BIT(DRAMSTAT_RESCTRL) |
                BIT(DRAMSTAT_MSR) | BIT(DRAMSTAT_CORE),
