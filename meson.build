@@ -109,4 +109,5 @@ subdir('man')
 if get_option('tests')
     subdir('tests')
     subdir('examples')
+    subdir('benchmarks/papi')
 endif

@@ -10,10 +10,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#define JANSSON_CALLS(X)                                                                           \
-    X(json_loads)                                                                                  \
-    X(json_object_get) X(json_string_value) X(json_integer_value) X(json_real_value)               \
-        X(json_delete)
+/* clang-format off */
+#define JANSSON_CALLS(X) \
+    X(json_loads) X(json_object_get) X(json_string_value) X(json_integer_value) X(json_real_value) \
+    X(json_delete)
+/* clang-format on */
 LAZY_LIBRARY(jansson, "libjansson.so.4", JANSSON_CALLS)
 
 /* clang-format off */

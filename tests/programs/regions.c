@@ -82,10 +82,13 @@ static void run_workers(char **script, size_t count, bool are_threads)
 
 static char **end_of_block(char **word)
 {
-    while (strcmp(*++word, "done") != 0)
+    while (*++word) {
+        if (strcmp(*word, "done") == 0)
+            return word;
         if (strstr(*word, "threads:") || strstr(*word, "processes:") || strstr(*word, "repeat:"))
             word = end_of_block(word);
-    return word;
+    }
+    abort();
 }
 
 static int mark(const char *word)

@@ -111,7 +111,8 @@ def test_ranks_on_one_host_count_each_socket_once(lab):
     result = lab.run(f"""
         rm -rf ranks; mkdir ranks; cd ranks
         meet() {{ {rank}; }}; export -f meet
-        unshare --uts sh -c 'hostname lab; exec "$@"' - {MPIRUN} -n 2 dramstat -f json -o rank-%r.json -- \
+        unshare --uts sh -c 'hostname lab; exec "$@"' - \
+            {MPIRUN} -n 2 dramstat -f json -o rank-%r.json -- \
             bash -c 'meet a; labload move 1 {8 * MIB} {MIB}; meet b' >&2
         dramstat report -f json rank-*.json""")
     assert result.total(metric="read", socket=1) == 16 * MIB
