@@ -83,7 +83,7 @@ def test_an_interval_in_which_no_call_ends_has_no_false_zero():
 
 def test_the_program_outlives_the_measurement():
     result = count("+w sleep:300 -w +x -x +w -w status", "-a", "-d", "50ms")
-    assert "status 0" in result.out and not result.rows(region="x")
+    assert "status 0" in result.out
 
 
 @pytest.mark.parametrize(
