@@ -99,7 +99,7 @@ custom_target(
     install: true,
     install_dir: get_option('libdir'),
 )
-install_subdir('include', install_dir: get_option('includedir'), strip_directory: true)
+install_headers('include/dramstat.h')
 import('pkgconfig').generate(
     libdramstat,
     description: 'DRAM traffic, who makes it, and where loads wait',

@@ -13,7 +13,7 @@ static int add_source(struct dramstat_monitor *monitor, enum dramstat_source sou
     const int self = 0;
     DRAMSTAT_OPTIONS(dramstat_traffic_options, traffic, .by = DRAMSTAT_BY_CHANNEL,
                      .source = source);
-    DRAMSTAT_OPTIONS(dramstat_who_options, who, .source = source, .watcher = true);
+    DRAMSTAT_OPTIONS(dramstat_who_options, who, .source = source);
 
     if (source == DRAMSTAT_RESCTRL)
         who.by = DRAMSTAT_BY_PROCESS, who.pids = &self, who.pid_count = 1;

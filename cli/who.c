@@ -30,7 +30,7 @@ static int set_up(struct call *call, struct dramstat_monitor *monitor, pid_t chi
     DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = call->by, .source = call->source,
                      .cpus = join_cpus(call, &cpus), .pids = pids.items, .pid_count = pids.count,
                      .cgroups = (const char *const *)cgroups.items, .cgroup_count = cgroups.count,
-                     .max_rmids = MIN(max_rmids, INT_MAX), .watcher = true);
+                     .max_rmids = MIN(max_rmids, INT_MAX));
     /* If anything else is asked for, the COMMAND only says how long to measure it. */
     if (child && !pids.count && !cgroups.count && !options.cpus &&
         (call->by ? call->by == DRAMSTAT_BY_PROCESS : call->source != DRAMSTAT_MSR)) {

@@ -7,12 +7,13 @@
 
 int main(void)
 {
-    DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = DRAMSTAT_BY_CPU, .watcher = true);
+    DRAMSTAT_OPTIONS(dramstat_monitor_options, safely, .watcher = true);
+    DRAMSTAT_OPTIONS(dramstat_who_options, options, .by = DRAMSTAT_BY_CPU);
     struct dramstat_monitor *monitor;
     struct dramstat_error error;
     const struct dramstat_reading *rows;
 
-    if (dramstat_open(&monitor, NULL, &error) < 0 ||
+    if (dramstat_open(&monitor, &safely, &error) < 0 ||
         dramstat_add_who(monitor, &options, &error) < 0 || dramstat_start(monitor, &error) < 0) {
         dramstat_close(monitor);
         errx(1, "%s\n%s", error.message, error.remedy);

@@ -18,16 +18,6 @@ PLUMBING = re.compile(
 )
 
 
-def gather(header: Path, sources: list[Path]) -> str:
-    sources.append(header)
-    return re.sub(
-        r'^#include "(.*)"\n',
-        lambda match: "\n" + gather(header.parent / match[1], sources),
-        header.read_text(),
-        flags=re.MULTILINE,
-    )
-
-
 def roff(line: str) -> str:
     line = line.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
     return r"\&" + re.sub(r"`(.*?)`", r"\\fI\1\\fP", line)
@@ -83,9 +73,8 @@ def render(header: str) -> list[str]:
     return page
 
 
-def main(frame: str, header: str, version: str, folder: str, depfile: str) -> None:
-    sources: list[Path] = []
-    text = gather(Path(header), sources)
+def main(frame: str, header: str, version: str, folder: str) -> None:
+    text = Path(header).read_text()
     page = Path(frame).read_text().replace("@VERSION@", version)
     Path(folder).mkdir(exist_ok=True)
     for stale in Path(folder).glob("*.3"):
@@ -94,8 +83,6 @@ def main(frame: str, header: str, version: str, folder: str, depfile: str) -> No
     code = re.sub(COMMENT, "", text, flags=re.DOTALL)
     for function in re.findall(r"\b(dramstat_\w+)\(", code):
         Path(folder, f"{function}.3").write_text(".so man3/libdramstat.3\n")
-    escaped = (str(source).replace(" ", r"\ ") for source in sources)
-    Path(depfile).write_text(f"{folder}: {' '.join(escaped)}\n")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 custom_target(
     input: ['libdramstat.3.in', '../include/dramstat.h'],
     output: 'man3',
-    depfile: 'man3.d',
-    command: [find_program('api.py'), '@INPUT@', meson.project_version(), '@OUTPUT@', '@DEPFILE@'],
+    command: [find_program('api.py'), '@INPUT@', meson.project_version(), '@OUTPUT@'],
     install: true,
     install_dir: get_option('mandir'),
 )

@@ -7,7 +7,7 @@
 enum { MAX_GROUP = 64, NO_CLOCK = -1 };
 
 /* Why a group's counts since its last read cannot be used. It must outlive the monitor's readings.
- */
+ * An interval shows its latest flaw, so a group whose flaws leave a value has no other kind. */
 struct flaw {
     enum dramstat_status status;
     const char *reason;

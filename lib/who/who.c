@@ -206,7 +206,7 @@ static int add_who(struct dramstat_monitor *monitor, const struct dramstat_who_o
         .machine = monitor->machine,
         .quirks = mbm_quirks(monitor->machine),
         .source = options->source,
-        .wants_watcher = options->watcher || monitor->options.watcher,
+        .wants_watcher = monitor->options.watcher,
         .last_reading_ns = monitor->present.unix_ns,
     };
     TRY(monitor_add_chore(
