@@ -26,7 +26,8 @@ need() {
     echo "dev: installing ${missing[*]}" >&2
     local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
     as_root "${apt[@]}" update >&2
-    as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y --no-install-recommends \
+    # Offline, so that a server which the tests need is not started as a service.
+    as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 "${apt[@]}" install -y --no-install-recommends \
         "${missing[@]}" >&2
 }
 
@@ -46,7 +47,7 @@ build() {
     elif (($#)); then
         quietly meson configure "$folder" "$@"
     fi
-    quietly ninja -C "$folder"
+    quietly ninja -C "$folder" "${TARGET:-all}"
 }
 
 build_with_tests() {
@@ -57,5 +58,11 @@ build_with_tests() {
 prepare_lab() {
     need lab
     build_with_tests
+    set_up_lab
+}
+
+set_up_lab() {
+    [[ -d ${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dramstat-lab} ]] ||
+        echo "dev: building the lab's emulator, once: about 4 minutes" >&2
     quietly "$top/tests/lab/lab" setup
 }
