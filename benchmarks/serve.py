@@ -62,7 +62,7 @@ def measure_page() -> None:
         cost = cost_here(DRAMSTAT, "report", "-f", "html", "-o", page, day)
         print(
             f"  a day of 24 channels, {day.stat().st_size / 1e6:.0f} MB: a page of "
-            f"{page.stat().st_size / 1e3:.0f} kB in {cost.seconds:.1f} s and {cost.peak_kib:.0f} KiB"
+            f"{page.stat().st_size / 1e3:.0f} kB, {cost.seconds:.1f} s, {cost.peak_kib:.0f} KiB"
         )
 
 

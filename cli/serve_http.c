@@ -304,7 +304,7 @@ static int listen_on(struct http *http, const char *address, struct dramstat_err
     AUTO(free_addresses) struct addrinfo *found = NULL;
 
     TRY(resolve(address, &found, error));
-    AUTO_CLOSE int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     /* Connections inherit these. The kernel's buffers are memory too. */
     if (fd < 0 || !set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) ||
         !set_option(fd, SOL_SOCKET, SO_RCVBUF, MOST_UNREAD_BYTES) ||
@@ -314,13 +314,14 @@ static int listen_on(struct http *http, const char *address, struct dramstat_err
         int result = fail(error, errno, "cannot listen on %s: %m", address);
 
         error_remedy(error, "choose another address with --listen");
+        close_descriptor(&fd);
         return result;
     }
     note_url(http, fd);
-    if (http->call.evhttp_accept_socket(http->server, fd) < 0)
-        return fail_memory(error);
-    fd = -1;
-    return 0;
+    if (http->call.evhttp_accept_socket(http->server, fd) == 0)
+        return 0;
+    close(fd);
+    return fail_memory(error);
 }
 
 int http_open(struct http **opened, const char *address, const struct site *site,

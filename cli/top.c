@@ -112,6 +112,7 @@ static int obey(struct session *session, int key, struct dramstat_error *error)
 {
     struct top *top = &session->top;
 
+    *top->notice = '\0';
     if (key == 't' || key == 'p' || key == 'c')
         return open_view(session,
                          key == 'p'   ? DRAMSTAT_BY_PROCESS

@@ -33,7 +33,7 @@ double level_now(const struct top *top, const struct series *series);
 /* The level times `factor`, right-aligned, with its status's mark after it. Takes `width` + 1. */
 int draw_figure(const struct top *top, int row, int column, int width, const struct series *series,
                 double factor, int decimals);
-/* Two shares of the width, end to end. */
+/* Reads and writes, as shares of the width; or, if `second` is NaN, traffic of any kind. */
 void draw_bar(const struct top *top, int row, int column, int width, double first, double second);
 /* The latest slots, as high as their share of `scale`, in `height` rows from `row` down. */
 void draw_history(const struct top *top, int row, int height, int column, int width,

@@ -45,7 +45,7 @@ void draw_bar(const struct top *top, int row, int column, int width, double firs
 
     if (isnan(first) && isnan(second))
         return;
-    column = draw_run(row, column, middle, INK_READ, solid);
+    column = draw_run(row, column, middle, isnan(second) ? INK_CALM : INK_READ, solid);
     column = draw_run(row, column, end - middle, INK_WRITE, screen->has_colour ? solid : shaded);
     draw_run(row, column, width - end, INK_FAINT, screen->has_unicode ? "·" : ".");
 }
@@ -176,7 +176,7 @@ static const char *footnote(const struct top *top)
 
 void top_draw(struct top *top)
 {
-    enum { LOWER_PANE = 8 };
+    enum { LOWER_PANE = 8, MOST_NOTE_ROWS = 3 };
     const char *note = footnote(top);
 
     screen_begin(&top->screen);
@@ -187,11 +187,17 @@ void top_draw(struct top *top)
     if (top->shows_help) {
         draw_help(top, row, end);
     } else {
+        int traffic_end = MIN(end, MAX(end - LOWER_PANE, row + 3));
+
         if (*note && end > row + LOWER_PANE) {
-            end--;
-            draw_paragraph(top, end, end + 1, INK_CAUTION, note);
+            /* Below the screen, nothing is drawn; that tells how many rows it takes. */
+            int below = top->screen.height;
+            int rows = draw_paragraph(top, below, below + MOST_NOTE_ROWS, INK_PLAIN, note) - below;
+
+            end -= rows;
+            draw_paragraph(top, end, end + rows, INK_CAUTION, note);
         }
-        row = top_draw_traffic(top, row - 1, MIN(end, MAX(end - LOWER_PANE, row + 3))) + 1;
+        row = top_draw_traffic(top, row - 1, traffic_end) + 1;
         if (*top->why_no_who)
             draw_paragraph(top, row, end, INK_CAUTION, top->why_no_who);
         else if (top->who)

@@ -175,7 +175,7 @@ int top_draw_traffic(const struct top *top, int row, int end)
     screen_put(row, LABEL_WIDTH + 2, INK_READ, "read");
     screen_put(row, LABEL_WIDTH + 9, INK_WRITE, "write");
     screen_put(row, LABEL_WIDTH + 17, INK_FAINT, "total");
-    screen_put(row++, at.tail, INK_FAINT, "peak % load ns  history");
+    screen_put(row++, at.tail, INK_FAINT, "peak %  lat ns  history");
     int columns = choose_columns(top, end - row - sockets - (sockets > 1));
     for (int i = 0; i < sockets && row < end; i++) {
         int socket = top->machine->sockets[i];

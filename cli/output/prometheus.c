@@ -73,7 +73,7 @@ static void add_sample(struct text *text, const char *name, const struct series 
     text_format(text, "dramstat_%s", name);
     if (owner_of(series) == CGROUP) {
         text_add(text, "{cgroup=\"");
-        add_label_value(text, scope->cgroup ?: scope->name);
+        add_label_value(text, scope->cgroup ?: scope->name ?: "");
         text_add(text, "\"}");
     } else if (scope->channel != DRAMSTAT_NONE) {
         text_format(text, "{socket=\"%d\",channel=\"%d\"}", scope->socket, scope->channel);

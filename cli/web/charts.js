@@ -65,7 +65,7 @@ function drawAxes(xAxis, yAxis, { x, y, left, right, top, bottom }) {
             !yAxis.isBare && svg("line", { class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick) }),
             text(left - 8, y(tick) + 4, "end", yAxis.label(tick)),
         ]),
-        xAxis.ticks.filter((_, i) => i % every === 0).map((tick) => [
+        xAxis.ticks.filter((tick, i) => i % every === 0 && x(tick) + room / 2 < right + 36).map((tick) => [
             svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: bottom, y2: bottom + 4 }),
             text(x(tick), bottom + 17, "middle", xAxis.label(tick)),
         ]),

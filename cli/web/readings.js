@@ -125,7 +125,7 @@ function metricCard(page, metric, parts) {
 
 function seriesTable(title, items) {
     const level = (value, series) => marked(figure(value), series.status);
-    return items.length > 0 && card(title, null, table(`${title} ${items[0].host}`, [
+    return items.some((series) => series.mean != null) && card(title, null, table(`${title} ${items[0].host}`, [
         { name: "scope", value: (series) => series.scope },
         { name: "metric", value: (series) => series.metric },
         { name: "mean", value: (series) => series.mean, format: level },

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -105,7 +106,6 @@ def test_prometheus_gives_the_rates_and_fills_the_dashboard(lab):
     answers = [answer["data"]["result"] for answer in result.readings]
     for answer, expected in zip(answers, ((5e9, 3e9), (2e9, 1e9)), strict=False):
         found = {row["metric"]["socket"]: float(row["value"][1]) for row in answer}
-        print(found)
         assert (found["0"], found["1"]) == pytest.approx(expected, rel=0.02)
     assert [query for query, rows in zip(queries, answers[2:], strict=True) if not rows] == []
     assert answers[-1][0]["metric"]["cgroup"] == '/views<script>"\\\ufffd1b[31m'
@@ -129,7 +129,8 @@ def test_top_fits_24_channels_and_changes_nothing_until_asked(lab):
         done
         tmux new -d -x 80 -y 24 'dramstat top'
         show '^socket 1 +(3\\.0[0-5]|2\\.9[5-9]) '; grep -c resctrl /proc/mounts; echo ---
-        tmux send p; await '<script> +[01]\\.[09]'; await '=1\\+1 +[01]\\.[09]'
+        tmux send p; await 'mounted resctrl'; tmux send x
+        await '<script> +[01]\\.[09]'; await '=1\\+1 +[01]\\.[09]'
         show '\\?\\[31m"x +[01]\\.[09]'
         tmux send c; await '^cgroup'; tmux send t; await 'All traffic'; {GROUPS}
         tmux send q; rm screen""").out
@@ -141,3 +142,35 @@ def test_top_fits_24_channels_and_changes_nothing_until_asked(lab):
     assert [float(word) for word in socket[2:5]] == pytest.approx([3, 1, 4], rel=0.03)
     assert socket[6] == "20"  # percent of the peak
     assert "unattributed" in processes and "<script>" in processes and "=1+1" in processes
+
+
+# systemd as the first process of a namespace, with this unit alone.
+UNDER_SYSTEMD = f"""{HELPERS}
+cp "$(which dramstat)" /usr/local/bin/; units=/etc/systemd/system/dramstat.service
+cp {TOP}/deploy/dramstat.service $units; mkdir -p $units.d /sys/fs/cgroup/units
+printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nStandardError=file:/run/unit.log\\n' \\
+    >$units.d/alone.conf
+[ -z "$DROP_IN" ] || cp "{TOP}/deploy/$DROP_IN" $units.d
+mount -t resctrl resctrl /sys/fs/resctrl
+HOSTNAME=lab; hostname lab; echo lab >/etc/hostname
+save_peak; mkdir -p /root/.local/state; cp -r /run/views/dramstat /root/.local/state/
+(echo $BASHPID >/sys/fs/cgroup/units/cgroup.procs
+ exec env -i container=lab unshare -pfC --kill-child --mount-proc sh -c 'umount /sys/fs/cgroup
+    mount -t cgroup2 none /sys/fs/cgroup; mount --bind /dev/null /dev/console
+    exec /lib/systemd/systemd --unit=dramstat.service') &
+for _ in {{1..30}}; do scrape &>/dev/null && break; sleep 1; done
+labload move 1 {GIB} 0; sleep 2.5; scrape; status=$?; cat /run/unit.log >&2
+kill -9 $!; exit $status
+"""
+
+
+@pytest.mark.parametrize("drop_in", ["", "cgroups.conf"])
+@on(long=["clx"])
+def test_the_systemd_unit(lab, drop_in):
+    if not Path("/lib/systemd/systemd").exists():
+        pytest.skip("systemd is not installed")
+    lab.is_spoilt = True
+    metrics = parse_metrics(lab.run(f"DROP_IN={drop_in}\n{UNDER_SYSTEMD}").out)
+    assert sum(metrics["dramstat_read_bytes_total"].values()) == GIB
+    assert set(metrics["dramstat_peak_bytes_per_second"].values()) == {20e9}
+    assert ("dramstat_cgroup_bytes_total" in metrics) == bool(drop_in)
