@@ -82,7 +82,7 @@ static bool read_register(const struct thread_counter *counter, struct thread_co
 }
 #else
 #define map_page(fd, attr) NULL
-#define read_register(counter, count) false
+#define read_register(counter, count) ((void)(count), false)
 #endif
 
 static int open_all(struct thread_counters *counters, const struct dramstat_machine *machine,

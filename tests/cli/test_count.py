@@ -4,21 +4,17 @@ import csv
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.native import DRAMSTAT, dramstat, program
+from support.needs import needs_counting
 
-PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-needs_rights = pytest.mark.skipif(
-    os.geteuid() != 0 and PARANOID > 0, reason="perf_event_paranoid does not allow it"
-)
 COUNT = ("count", "-f", "json", "-o", "-")
 PAGES = 50000
 
 
-@needs_rights
+@needs_counting
 def test_a_command_counts_with_its_threads_and_children():
     script = f"{program('touch_pages')} 2 {PAGES}; true"
     result = dramstat(*COUNT, "-e", "page-faults", "--", "sh", "-c", script, input=b"")
@@ -27,7 +23,7 @@ def test_a_command_counts_with_its_threads_and_children():
     assert 2 * PAGES <= row["value"] < 2.1 * PAGES
 
 
-@needs_rights
+@needs_counting
 def test_a_running_process_counts_with_its_threads_until_it_ends():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([program("touch_pages"), "3", str(PAGES)], **pipes) as target:
@@ -41,7 +37,7 @@ def test_a_running_process_counts_with_its_threads_until_it_ends():
     assert 3 * PAGES <= sum(json.loads(line)["value"] for line in lines) < 3.1 * PAGES
 
 
-@needs_rights
+@needs_counting
 def test_the_whole_machine_by_cpu():
     result = dramstat(*COUNT, "-e", "cpu-clock", "--by", "cpu", "-d", "50ms")
     assert len(result.readings) == os.sysconf("SC_NPROCESSORS_ONLN")
@@ -50,7 +46,7 @@ def test_the_whole_machine_by_cpu():
     assert dramstat(*COUNT, "-e", "cs", "--by", "cpu", "-C", cpu, "-d", "1ms").rows(cpu=cpu)
 
 
-@needs_rights
+@needs_counting
 def test_more_events_than_one_group_holds_and_each_only_once():
     names = [f"software/config=2,name=n{n}/" for n in range(150)]
     result = dramstat(*COUNT, "-e", ",".join(names), "-e", names[0], "--", "true")
@@ -58,7 +54,7 @@ def test_more_events_than_one_group_holds_and_each_only_once():
     assert len({row["value"] for row in result.readings}) == 1
 
 
-@needs_rights
+@needs_counting
 def test_a_name_stays_text():
     event = "software/config=2,name='=1+1,\"x'/"
     text = dramstat("count", "-f", "csv", "-o", "-", "-e", event, "--", "true").out

@@ -1,15 +1,12 @@
 """The library from a program: many cycles, many threads, and the examples that need no counters."""
 
-import os
-
 import pytest
 
 from support.native import BUILD, SANITIZED, dramstat, program, run
+from support.needs import needs_counting
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it counts for the whole machine")
 
-
-@needs_root
+@needs_counting
 def test_ten_thousand_cycles_leave_nothing_behind():
     """A sanitizer finds leaks by itself, and has a heap and handlers of its own."""
     cycles = 300 if SANITIZED else 10000
@@ -21,7 +18,7 @@ def test_ten_thousand_cycles_leave_nothing_behind():
         assert (change["handlers"], change["threads"]) == (0, 1)
 
 
-@needs_root
+@needs_counting
 @pytest.mark.parametrize("events", ["page-faults,cs", "perf::PAGE-FAULTS"])
 def test_threads_share_a_machine(events):
     count = ("count", "-e", "cs", "-f", "json", "-o", "-", "--")
@@ -35,7 +32,7 @@ def test_the_example_explains_both_encodings():
     assert out.startswith("register 0x5301cd, config 0x1cd, config1 0x3\n")
 
 
-@needs_root
+@needs_counting
 def test_the_example_reads_a_recording(tmp_path):
     dramstat("record", "-o", tmp_path / "data", "--", BUILD / "examples/phases")
     assert " main\n" in run(BUILD / "examples/slow_functions", tmp_path / "data").out

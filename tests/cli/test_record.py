@@ -11,7 +11,9 @@ import time
 import pytest
 
 from support.native import DRAMSTAT, dramstat, program, run
+from support.needs import needs_sampling
 
+pytestmark = needs_sampling
 RECORD = ["record", "-e", "page-faults"]
 LIBRARY = """
 char NAME_table[64 << 12];

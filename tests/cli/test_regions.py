@@ -4,16 +4,13 @@ import csv
 import os
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.native import DRAMSTAT, SANITIZED, dramstat, program, run
+from support.needs import needs_counting
 
-PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-pytestmark = pytest.mark.skipif(
-    os.geteuid() != 0 and PARANOID > 0, reason="perf_event_paranoid does not allow it"
-)
+pytestmark = needs_counting
 REGIONS = program("regions")
 COUNT = ("count", "-f", "json", "-o", "-", "-e", "page-faults")
 

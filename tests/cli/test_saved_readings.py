@@ -7,9 +7,9 @@ import random
 import pytest
 
 from support.native import DRAMSTAT, dramstat, program, run
+from support.needs import needs_counting
 
 START = 1798876800
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it counts for the whole machine")
 
 
 def line(start, end, value, **keys):
@@ -77,7 +77,7 @@ def test_levels_are_means_and_counts_stay_exact(report):
     assert only(report([line(0, 1, 2**60 + 1), line(1, 2, 2)]), "value") == (2**60 + 3,)
 
 
-@needs_root
+@needs_counting
 def test_a_run_sums_to_its_intervals_in_both_formats(tmp_path):
     count = ("count", "-e", "cpu-clock", "-I", "2", "-n", "40", "--by", "cpu")
     saved = dramstat(*count, "-f", "json")
@@ -87,7 +87,7 @@ def test_a_run_sums_to_its_intervals_in_both_formats(tmp_path):
     assert dramstat("report", "-f", "json", *[tmp_path / "csv"] * 2).readings == summed.readings
 
 
-@needs_root
+@needs_counting
 def test_the_ranks_of_a_real_mpirun(tmp_path):
     mpirun = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated -n 4"
     rank = f"{DRAMSTAT} count -e page-faults,cpu-clock:cpu=0 -f csv -o %h-%r.csv --"
