@@ -39,22 +39,16 @@ threads = dependency('threads')
 base_include = include_directories('include', 'base')
 lib_include = include_directories('lib')
 
-find = find_program('find')
-lib_sources = files(run_command(find, 'base', 'lib', '-name', '*.c', check: true).stdout().split())
-cli_sources = files(
-    run_command(find, 'cli', '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split(),
-)
-lib_links = []
-foreach part : run_command(find, 'lib', 'cli', '-name', 'meson.build', '-printf', '%h\n', check: true).stdout().split()
-    subdir(part)
-endforeach
+subdir('base')
+subdir('lib')
+subdir('cli')
 
 internals = static_library(
     'internals',
+    base_sources,
     lib_sources,
     include_directories: [base_include, lib_include],
     dependencies: [lazy_libraries, threads],
-    link_whole: lib_links,
     gnu_symbol_visibility: 'hidden',
 )
 
@@ -69,7 +63,7 @@ dramstat = executable(
     'dramstat',
     'cli/main.c',
     include_directories: base_include,
-    link_whole: [commands, internals],
+    link_with: [commands, internals],
     dependencies: threads,
     install: true,
 )

@@ -9,11 +9,11 @@
  * is open; where it is not live, a check says what would be used. */
 typedef int check_function(struct call *call, struct text *found, struct dramstat_error *error);
 
-check_function check_perf, check_core, check_probe;
-__attribute__((weak)) check_function check_direct, check_resctrl, check_msr, check_sampling;
+check_function check_perf, check_core, check_probe, check_direct, check_resctrl, check_msr,
+    check_sampling;
 
 /* Undoes what killed runs left behind, and says in `found` what that was. */
-__attribute__((weak)) check_function repair_machine;
+check_function repair_machine;
 
 /* Tries one source of traffic. */
 int check_traffic(struct call *call, enum dramstat_source source, struct text *found,

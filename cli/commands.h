@@ -9,7 +9,7 @@
     X(serve) X(doctor)
 /* clang-format on */
 
-#define DECLARE_COMMAND(name) extern const struct command name##_command __attribute__((weak));
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
 COMMANDS(DECLARE_COMMAND)
 
 /* The one without a name. */

@@ -140,8 +140,7 @@ static int examine(struct output *output, struct call *call, struct dramstat_err
         text_char(&output->text, '\n');
     }
     TABLE_EACH (check, checks)
-        if (check->run)
-            any_works |= run_check(output, call, check->name, check->run);
+        any_works |= run_check(output, call, check->name, check->run);
     if (output->format != FORMAT_CSV &&
         (!dramstat_machine_info(call->machine)->is_live || call_flag(call, "verbose")))
         TRY(list_counters(output, call, error));

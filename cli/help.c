@@ -49,8 +49,7 @@ int print_help(const struct command *command, struct dramstat_error *error)
     if (command == &traffic_command) {
         text_add(&text, "\nOther commands, each with its own --help:\n");
         for (size_t i = 0; i < command_count; i++)
-            if (commands[i])
-                add_entry(&text, commands[i]->name, COMMAND_INDENT, commands[i]->summary);
+            add_entry(&text, commands[i]->name, COMMAND_INDENT, commands[i]->summary);
     }
     if (command->details)
         text_format(&text, "\n%s", command->details);

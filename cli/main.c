@@ -12,7 +12,7 @@ static int find_command(const char *word, const struct command **command,
                         struct dramstat_error *error)
 {
     TABLE_EACH (candidate, commands)
-        if (*candidate && strcasecmp(word, (*candidate)->name) == 0) {
+        if (strcasecmp(word, (*candidate)->name) == 0) {
             *command = *candidate;
             return 0;
         }

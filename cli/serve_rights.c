@@ -9,13 +9,14 @@
 
 enum { NOBODY = 65534 };
 
-static const struct __user_cap_header_struct this_process = {_LINUX_CAPABILITY_VERSION_3};
+/* Writable: the kernel may answer in it. */
+#define THIS_PROCESS (&(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3})
 
 static uint64_t permitted_capabilities(void)
 {
     struct __user_cap_data_struct halves[2] = {0};
 
-    syscall(SYS_capget, &this_process, halves);
+    syscall(SYS_capget, THIS_PROCESS, halves);
     return (uint64_t)halves[1].permitted << 32 | halves[0].permitted;
 }
 
@@ -24,7 +25,7 @@ static bool set_capabilities(uint64_t effective, uint64_t permitted)
     const struct __user_cap_data_struct halves[2] = {{effective, permitted},
                                                      {effective >> 32, permitted >> 32}};
 
-    return syscall(SYS_capset, &this_process, halves) == 0;
+    return syscall(SYS_capset, THIS_PROCESS, halves) == 0;
 }
 
 static bool can_open_counters(struct dramstat_machine *machine, enum dramstat_source source)

@@ -9,11 +9,11 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# need PURPOSE...: installs the Debian packages in scripts/packages/PURPOSE*.txt.
+# need PURPOSE...: installs the Debian packages in scripts/packages/PURPOSE.txt.
 need() {
     local purpose packages=() missing=()
     for purpose; do
-        mapfile -t -O "${#packages[@]}" packages < <(sed '/^#/d; /^$/d' "$top/scripts/packages/$purpose"*.txt)
+        mapfile -t -O "${#packages[@]}" packages < <(sed '/^#/d; /^$/d' "$top/scripts/packages/$purpose.txt")
     done
     if ! command -v apt-get >/dev/null; then
         [[ -f $top/build/build.ninja ]] ||
@@ -26,9 +26,14 @@ need() {
     echo "dev: installing ${missing[*]}" >&2
     local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
     as_root "${apt[@]}" update >&2
-    # Offline, so that a server which the tests need is not started as a service.
-    as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 "${apt[@]}" install -y --no-install-recommends \
+    as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y --no-install-recommends \
         "${missing[@]}" >&2
+    # These packages start a server that nobody asked for; the tests start their own.
+    local package
+    for package in "${missing[@]}"; do
+        [[ $package != prometheus* || ! -d /run/systemd/system ]] ||
+            as_root systemctl disable --now "$package"
+    done
 }
 
 # Shows a command's output only if it fails.

@@ -2,13 +2,21 @@ cmocka = dependency('cmocka')
 maths = cc.find_library('m')
 test_include = [base_include, lib_include, include_directories('../cli', 'unit')]
 
-foreach source : run_command(find, 'unit', '-name', 'test_*.c', check: true).stdout().split()
-    name = source.split('/')[-1].split('.')[0]
+foreach name : [
+    'test_bench',
+    'test_direct',
+    'test_events',
+    'test_journal',
+    'test_monitor',
+    'test_notation',
+    'test_verify',
+    'test_who',
+]
     test(
         name,
         executable(
             name,
-            source,
+            'unit' / name + '.c',
             include_directories: test_include,
             link_with: [commands, internals],
             dependencies: [cmocka, maths, lazy_libraries, threads],
@@ -19,10 +27,25 @@ foreach source : run_command(find, 'unit', '-name', 'test_*.c', check: true).std
 endforeach
 
 # Programs that the tests and benchmarks run.
-foreach source : run_command(find, 'programs', '../benchmarks', '-maxdepth', '1', '-name', '*.c', check: true).stdout().split()
+foreach path : [
+    'programs/bench_layout',
+    'programs/check_kernels',
+    'programs/count_rmid',
+    'programs/crowd',
+    'programs/family',
+    'programs/meter_moves',
+    'programs/regions',
+    'programs/touch_pages',
+    'programs/use_library',
+    'programs/who_late',
+    'programs/without_perf',
+    '../benchmarks/bare_reads',
+    '../benchmarks/cost',
+    '../benchmarks/faults',
+]
     executable(
-        source.split('/')[-1].split('.')[0],
-        source,
+        path.split('/')[-1],
+        path + '.c',
         include_directories: [base_include, lib_include, include_directories('lab/guest')],
         c_args: '-g',
         link_with: internals,

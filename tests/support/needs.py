@@ -19,7 +19,3 @@ def perf_events(paranoid):
 
 needs_counting = perf_events(paranoid=0)
 needs_sampling = perf_events(paranoid=2)
-
-
-def not_emulated(reason):
-    return pytest.mark.skipif(EMULATED, reason=f"under qemu-user, {reason}")

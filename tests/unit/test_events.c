@@ -40,6 +40,13 @@ static bool libpfm_is_mapped(void)
     return strstr(maps, "libpfm");
 }
 
+static void need_x86_tables(void)
+{
+#ifndef __x86_64__
+    skip(); /* libpfm is built with its own architecture's tables alone */
+#endif
+}
+
 /* It must come first. */
 static void only_its_own_names_load_libpfm(void **state)
 {
@@ -51,6 +58,7 @@ static void only_its_own_names_load_libpfm(void **state)
     (void)state;
     assert_int_equal(ours.count, 9);
     assert_false(libpfm_is_mapped());
+    need_x86_tables();
     AUTO(events_free) struct events theirs = parsed("clx", "MEM_LOAD_RETIRED:L3_MISS");
     assert_int_equal(theirs.items->config[0], 0x20d1);
     assert_true(libpfm_is_mapped());
@@ -159,6 +167,7 @@ static void threads_and_a_programs_own_libpfm(void **state)
     void *result;
 
     (void)state;
+    need_x86_tables();
     setenv("LIBPFM_FORCE_PMU", "skl", 1);
     assert_int_equal(pfm_load(&pfm, NULL), 0);
     for (size_t i = 0; i < LENGTH(threads); i++)

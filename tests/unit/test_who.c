@@ -106,8 +106,14 @@ static void a_reused_pid_is_not_the_process_that_was_named(void **state)
     assert_int_equal(members.count, 0);
     subject.birth = caller.birth;
     assert_int_equal(processes->list(processes, &subjects, true, &members), 0);
-    assert_int_equal(members.count, 2);
-    assert_int_equal(members.items[0].tid + members.items[1].tid, getpid() + child);
+    /* Our own threads, of which an emulator adds some, and the child. */
+    AUTO(names_free) struct names threads = {0};
+    int found = 0;
+    assert_int_equal(list_folder(machine->root, &threads, "proc/self/task"), 0);
+    assert_int_equal(members.count, threads.count + 1);
+    ARRAY_EACH (member, &members)
+        found += member->tid == getpid() || member->tid == child;
+    assert_int_equal(found, 2);
     waitpid(child, NULL, 0);
     assert_true(task_is_ending(machine, child));
     assert_false(task_is_ending(machine, getpid()));
