@@ -1,11 +1,9 @@
 #include "measure.h"
 #include "child.h"
-#include "clock.h"
 #include "messages.h"
 #include "output/progress.h"
 #include "signals.h"
 #include "values.h"
-#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -67,26 +65,6 @@ static bool must_stop(struct run *run)
     return run->pids_are_gone || stop_is_requested();
 }
 
-/* Returns whether the COMMAND is waiting for us. */
-static bool sleep_or_hear(const struct run *run, int64_t deadline)
-{
-    if (run->regions < 0) {
-        sleep_until(deadline);
-        return false;
-    }
-    struct pollfd regions = {run->regions, POLLIN};
-    int64_t left_ns = deadline - dramstat_now();
-    struct timespec span = timespec_of(MAX(left_ns, 0));
-    sigset_t all, usual;
-
-    /* Blocked until the sleep begins, so that one that comes just before is not slept through. */
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &usual);
-    bool is_waiting = !stop_is_requested() && ppoll(&regions, 1, &span, &usual) > 0;
-    sigprocmask(SIG_SETMASK, &usual, NULL);
-    return is_waiting;
-}
-
 /* Polls until readings are due, and returns the time then. */
 static int64_t await_readings(struct run *run, int64_t due)
 {
@@ -94,7 +72,7 @@ static int64_t await_readings(struct run *run, int64_t due)
         int64_t poll = dramstat_next_poll(run->monitor);
         int64_t look = run->pids.count ? dramstat_now() + 100 * MILLISECOND : DRAMSTAT_NEVER;
 
-        bool is_wanted = sleep_or_hear(run, MIN(due, MIN(poll, look)));
+        bool is_wanted = sleep_until(MIN(due, MIN(poll, look)), run->regions);
         int64_t now = dramstat_now();
         if (must_stop(run) || now >= due || ((is_wanted || now >= poll) && poll_ends_pass(run)))
             return now;

@@ -1,7 +1,9 @@
 #include "signals.h"
 #include "clock.h"
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static volatile sig_atomic_t stops, interrupted;
@@ -9,12 +11,12 @@ static pid_t watched_child;
 
 /* A handler clears this, and the kernel reads it when the sleep begins: so a signal that comes just
  * before is not slept through. */
-static volatile struct timespec wake_at;
+static volatile struct timespec time_to_sleep;
 
 static void request_stop(void)
 {
     stops++;
-    wake_at.tv_sec = 0;
+    time_to_sleep.tv_sec = time_to_sleep.tv_nsec = 0;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -81,9 +83,20 @@ bool was_interrupted(void)
     return interrupted;
 }
 
-void sleep_until(int64_t deadline_ns)
+bool sleep_until(int64_t deadline_ns, int fd)
 {
-    wake_at = timespec_of(deadline_ns);
-    if (!stops)
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, (const struct timespec *)&wake_at, NULL);
+    struct pollfd waiting = {fd, POLLIN};
+    int64_t left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC);
+
+    /* The kernel lets a poll end late by a thousandth of its length; this sleep it does not. */
+    if (fd < 0) {
+        time_to_sleep = timespec_of(deadline_ns);
+        if (!stops)
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, (struct timespec *)&time_to_sleep,
+                            NULL);
+        return false;
+    }
+    time_to_sleep = timespec_of(MAX(left_ns, 0));
+    /* Not glibc's, which passes on a copy of the time. */
+    return !stops && syscall(SYS_ppoll, &waiting, 1, &time_to_sleep, NULL, 0) > 0;
 }

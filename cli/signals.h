@@ -12,7 +12,8 @@ void signals_catch(pid_t child);
 bool stop_is_requested(void);
 /* Whether such a signal has ever come, even if a child took it well. */
 bool was_interrupted(void);
-/* One system call. Returns early on a stop, and may on any signal. */
-void sleep_until(int64_t deadline_ns);
+/* One system call. Returns early on a stop, and may on any signal; or with true, when `fd` is
+ * readable. That may be -1. */
+bool sleep_until(int64_t deadline_ns, int fd);
 
 #endif

@@ -126,10 +126,12 @@ def test_intervals_add_up_to_the_truth(lab):
     assert result.total(metric="read") == GIB
 
 
+@pytest.mark.parametrize("command", ["", "-- sleep 2.5"])
 @on("clx")
-def test_one_read_a_group_and_two_more_calls_a_sample(lab):
+def test_one_read_a_group_and_two_more_calls_a_sample(lab, command):
     def calls(count):
-        return int(lab.run(f"strace dramstat -I 50 -n {count} 2>&1 >/dev/null | wc -l").out)
+        call = f"dramstat -o /dev/null -I 50 -n {count} {command}"
+        return int(lab.run(f"strace {call} 2>&1 | wc -l").out)
 
     assert (calls(24) - calls(4)) / 20 <= 12 + 3
 
