@@ -26,22 +26,35 @@ foreach name : [
     )
 endforeach
 
-# Programs that the tests and benchmarks run.
+# Workloads and wrappers. A sanitizer would add page faults of its own to theirs.
+foreach path : [
+    'programs/crowd',
+    'programs/family',
+    'programs/touch_pages',
+    'programs/without_perf',
+    '../benchmarks/cost',
+    '../benchmarks/faults',
+]
+    executable(
+        path.split('/')[-1],
+        path + '.c',
+        include_directories: [base_include, include_directories('lab/guest')],
+        c_args: '-g',
+        dependencies: threads,
+        override_options: 'b_sanitize=none',
+    )
+endforeach
+
+# Programs that use the library.
 foreach path : [
     'programs/bench_layout',
     'programs/check_kernels',
     'programs/count_rmid',
-    'programs/crowd',
-    'programs/family',
     'programs/meter_moves',
     'programs/regions',
-    'programs/touch_pages',
     'programs/use_library',
     'programs/who_late',
-    'programs/without_perf',
     '../benchmarks/bare_reads',
-    '../benchmarks/cost',
-    '../benchmarks/faults',
 ]
     executable(
         path.split('/')[-1],
