@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define FORMAT_PATH(path, format)                                                                  \
     do {                                                                                           \
@@ -124,4 +125,12 @@ int write_all(int fd, const void *data, size_t size)
         done += MAX(written, 0);
     }
     return 0;
+}
+
+bool leads_to(const char *path, int fd)
+{
+    struct stat named, opened;
+
+    return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && !S_ISCHR(named.st_mode) &&
+           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }

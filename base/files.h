@@ -24,4 +24,7 @@ const char *find_field(const char *text, const char *key);
 /* Goes on after short writes and signals. */
 int write_all(int fd, const void *data, size_t size);
 
+/* Whether `path` leads to what `fd` has open; false for a terminal, /dev/null and the like. */
+bool leads_to(const char *path, int fd);
+
 #endif

@@ -1,6 +1,7 @@
 /* dramstat record */
 #include "child.h"
 #include "commands.h"
+#include "files.h"
 #include "measure.h"
 #include "messages.h"
 #include "report.h"
@@ -48,6 +49,8 @@ static int parse_options(struct run *run, struct dramstat_error *error)
         return -EINVAL;
     }
     run->path = output_expand_path(call->output_path ?: DEFAULT_RECORDING);
+    if (run->path && call->output_path && leads_to(run->path, STDOUT_FILENO))
+        memcpy(run->path, "-", sizeof "-"); /* it was /dev/stdout, say */
     return run->path ? 0 : fail_memory(error);
 }
 

@@ -233,3 +233,17 @@ def test_doctor_names_a_missing_arm_unit(tmp_path):
     (row,) = result.rows(source="sampling")
     assert not row["works"]
     assert re.search("arm_spe_0.*guest.*still samples page faults", row["detail"])
+
+
+@pytest.mark.parametrize(("stream", "fd", "status"), [("stdout", 1, 0), ("stderr", 2, 2)])
+def test_a_link_like_dev_stdout_is_never_renamed(tmp_path, stream, fd, status):
+    link, file = tmp_path / "link", tmp_path / "dramstat.data"
+    link.symlink_to(f"/proc/self/fd/{fd}")
+    with file.open("wb") as target:
+        command = [DRAMSTAT, *RECORD, "-o", link, "--", "echo", "words"]
+        assert subprocess.run(command, check=False, **{stream: target}).returncode == status
+    assert link.is_symlink()
+    if status:
+        assert "is in use" in file.read_text()
+    else:
+        assert "incomplete" not in report("function").err

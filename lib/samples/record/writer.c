@@ -128,6 +128,10 @@ static int set_earlier_aside(struct writer *writer, struct dramstat_error *error
     struct stat status;
     char name[PATH_MAX];
 
+    /* Root could rename /dev/stderr, and the whole machine would lose it. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (leads_to(writer->path, fd))
+            return fail(error, EINVAL, "%s is in use as stdin, stdout or stderr", writer->path);
     snprintf(name, sizeof name, "%s.old", writer->path);
     for (int n = 2; lstat(name, &status) == 0; n++)
         snprintf(name, sizeof name, "%s.old.%d", writer->path, n);
