@@ -5,7 +5,6 @@
 #include "output/html_reports.h"
 #include "report_readings.h"
 #include "values.h"
-#include <sys/stat.h>
 
 #define KEY_NAMES "function, line, level, data, cacheline, thread, cpu, dso, event"
 
@@ -61,14 +60,6 @@ static int show(struct report *report, struct dramstat_error *error)
     return report_rows(report, groups, error);
 }
 
-static bool is_the_output(const struct output *output, const char *path)
-{
-    struct stat ours, theirs;
-
-    return output->path && fstat(output->fd, &ours) == 0 && stat(path, &theirs) == 0 &&
-           S_ISREG(ours.st_mode) && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
-}
-
 static int open_and_show(struct report *report, const struct call *call,
                          struct dramstat_error *error)
 {
@@ -76,7 +67,7 @@ static int open_and_show(struct report *report, const struct call *call,
     DRAMSTAT_OPTIONS(dramstat_recording_options, options, .root = call_flag(call, "symfs"),
                      .log = log_to_stderr);
 
-    if (is_the_output(report->output, path))
+    if (output_would_replace(report->output, path))
         return fail(error, EINVAL, "-o would write the report over the recording, %s", path);
     int result = dramstat_recording_open(&report->recording, path, &options, error);
     if (result == -ENOENT && !call->operand_count)

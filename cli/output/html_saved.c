@@ -2,7 +2,6 @@
 #include "html.h"
 #include "html_reports.h"
 #include "saved_readings.h"
-#include <sys/stat.h>
 
 enum { PAGE_SLOTS = 1500 };
 
@@ -19,12 +18,9 @@ static int take(void *history, const char *host, const struct dramstat_reading *
 static int write_page(struct output *output, const struct call *call, struct dramstat_error *error)
 {
     AUTO(history_free) struct history history = {PAGE_SLOTS};
-    struct stat page = {0}, file;
 
-    fstat(output->fd, &page);
     for (char **path = call->operands; path < call->operands + call->operand_count; path++) {
-        if (S_ISREG(page.st_mode) && stat(*path, &file) == 0 && file.st_dev == page.st_dev &&
-            file.st_ino == page.st_ino)
+        if (output_would_replace(output, *path))
             return fail(error, EINVAL, "the page would be written over the readings, %s", *path);
         TRY(saved_readings_each(*path, take, &history, error));
     }

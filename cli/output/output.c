@@ -78,6 +78,13 @@ int output_open(struct output *output, const struct call *call, struct dramstat_
     return 0;
 }
 
+bool output_would_replace(const struct output *output, const char *input)
+{
+    if (strcmp(input, "-") == 0)
+        return output->path && leads_to(output->path, STDIN_FILENO);
+    return leads_to(input, output->fd);
+}
+
 static int fail_to_write(const struct output *output, int code, struct dramstat_error *error)
 {
     return fail(error, code == EINVAL ? EIO : code, "cannot write to %s: %s",

@@ -27,6 +27,8 @@ struct output {
 char *output_expand_path(const char *pattern);
 /* By the call's -f and -o. A file that exists keeps its contents until there are results for it. */
 int output_open(struct output *output, const struct call *call, struct dramstat_error *error);
+/* `input` is a path, or - for stdin. */
+bool output_would_replace(const struct output *output, const char *input);
 int output_flush(struct output *output, struct dramstat_error *error);
 /* Takes a command's result so far, and returns its final one. Flushes unless that is an error. */
 int output_close(struct output *output, int result, struct dramstat_error *error);

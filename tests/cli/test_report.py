@@ -300,6 +300,8 @@ def test_what_cannot_be_reported_says_why(path, content, cause):
 def test_wrong_calls(made, path, tmp_path):
     made.sample()
     assert "over the recording" in dramstat("report", made.save(path), "-o", path, status=2).err
+    with path.open("rb") as stdin:
+        dramstat("report", "-", "-o", path, stdin=stdin, status=2)
     assert counts_of(path, "level") == {"L1": 1}
     assert "not 'socket'" in dramstat("report", "--by", "line,socket", status=2).err
     assert "dramstat record" in dramstat("report", cwd=tmp_path, status=1).err
