@@ -47,7 +47,7 @@ struct reader {
     enum key columns[MOST_COLUMNS]; /* KEYS: not one of ours */
     size_t column_count;
     char separator;
-    char line[LONGEST_LINE];
+    char line[LONGEST_LINE], copy[LONGEST_LINE];
 };
 
 static ssize_t peek(int fd, char *start, size_t size)
@@ -89,11 +89,72 @@ bool is_saved_readings(const char *path)
            (*skip_space(start) == '{' || strcasestr(start, "metric") || is_utf16(start));
 }
 
+/* Each of these two returns what follows the value, or NULL if that is not of the plainest kind. */
+static char *take_plain_text(char *at, const char **text)
+{
+    if (*at != '"')
+        return NULL;
+    for (*text = ++at; *at != '"'; at++)
+        if (*at < ' ' || *at > '~' || *at == '\\')
+            return NULL;
+    *at = '\0';
+    return at + 1;
+}
+
+static char *take_plain_number(char *at, struct field *field)
+{
+    enum { MOST_DIGITS = 19 }; /* that always fit 64 bits */
+    uint64_t digits = 0, divisor = 1;
+    bool is_fraction = false;
+    int count = 0;
+
+    for (; isdigit((unsigned char)*at); at++, count++) {
+        digits = digits * 10 + (*at - '0');
+        divisor *= is_fraction ? 10 : 1;
+        if (!is_fraction && at[1] == '.' && isdigit((unsigned char)at[2]))
+            is_fraction = true, at++;
+    }
+    if (!count || count > MOST_DIGITS)
+        return NULL;
+    *field = (struct field){.number = (long double)digits / divisor, .is_number = true};
+    return at;
+}
+
+/* Nearly all lines are as dramstat wrote them: known keys, no spaces and no escapes. Jansson takes
+ * several times as long for those, so it gets only the others, and names all that is wrong. */
+static bool split_plain_json(struct reader *reader, const char *line)
+{
+    char *at = memcpy(reader->copy, line, strlen(line) + 1);
+    enum key key = KEYS - 1;
+    unsigned seen = 0;
+
+    do {
+        const char *name;
+        int tried = 0;
+
+        if (!(at = take_plain_text(at + 1, &name)) || *at++ != ':')
+            return false;
+        do
+            key = (key + 1) % KEYS;
+        while (strcmp(name, key_names[key]) != 0 && ++tried < KEYS);
+        if (tried == KEYS || seen & BIT(key))
+            return false;
+        seen |= BIT(key);
+        at = *at == '"'                    ? take_plain_text(at, &reader->fields[key].text)
+             : strncmp(at, "null", 4) == 0 ? at + 4
+                                           : take_plain_number(at, &reader->fields[key]);
+    } while (at && *at == ',');
+    return at && *at == '}' && !at[1 + strspn(at + 1, SPACE)];
+}
+
 static int split_json(struct reader *reader, const char *line, struct dramstat_error *error)
 {
     const struct jansson *jansson = &reader->jansson;
     json_error_t problem;
 
+    if (split_plain_json(reader, line))
+        return 0;
+    memset(reader->fields, 0, sizeof reader->fields);
     if (!jansson->json_loads)
         TRY(jansson_load(&reader->jansson, error));
     if (reader->object)

@@ -125,6 +125,42 @@ def test_files_as_people_save_them(report, text):
     assert only(report(text), "value", "seconds", "name") == (64, 1.5, '=x, "y"')
 
 
+def compact(text):
+    """As dramstat writes it, which has a parser of its own."""
+    return text.replace('": ', '":').replace(', "', ',"')
+
+
+@pytest.mark.parametrize(
+    "old, new, status",
+    [
+        ("", "", 0),
+        (": 64", ": 9007199254740993", 0),
+        (": 64", ": 64.0", 0),
+        (": 64", ": 6.4e1", 0),
+        ("1.5", "1.50000000000000000000000", 0),
+        ('"x"', "null", 0),
+        ('"x"', '""', 0),
+        ('"x"', '"é"', 0),
+        ('"x"', r'"\u00e9\"\\"', 0),
+        ('"name"', '"later_key"', 0),
+        ("}", "} \r", 0),
+        (": 64", ": 18446744073709551680", 1),
+        (": 64", ": 64.", 1),
+        (": 64", ": ", 1),
+        ("1.5", "1.5.5", 1),
+        ('"name"', '"metric"', 1),
+        ('"x"', '"\t"', 1),
+        ('"x"}', '"x', 1),
+        ("}", ",}", 1),
+        ("}", "}{}", 1),
+        ("}", "", 1),
+    ],
+)
+def test_spaces_in_json_change_nothing(report, old, new, status):
+    text = line(1, 2.5, 64, name="x", time=START + 0.123456).replace(old, new)
+    assert report([compact(text)], status=status).out == report([text], status=status).out
+
+
 def test_a_line_cut_short_by_a_kill_is_left_out(report):
     result = report(line(0, 1, 5) + "\n" + line(1, 2, 7)[:70], "")
     assert result.total() == 5 and "middle of line 2" in result.err and "1 is empty" in result.err
