@@ -26,7 +26,7 @@ int recording_check(const struct dramstat_recording *recording, struct dramstat_
 static int spool(struct dramstat_recording *recording, const char *path,
                  struct dramstat_error *error)
 {
-    const char *folder = secure_getenv("TMPDIR") ?: "/tmp";
+    const char *chosen = secure_getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/tmp";
     AUTO_CLOSE int input = recording->fd;
     char name[PATH_MAX], chunk[1 << 16], magic[sizeof PERF_MAGIC] = PERF_MAGIC;
 

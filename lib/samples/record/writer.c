@@ -150,7 +150,8 @@ static int create(struct writer *writer, struct dramstat_error *error)
     } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         if (S_ISBLK(status.st_mode))
             return fail(error, EINVAL, "%s is a disk, not a file", path);
-        writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+        /* With O_CREAT the kernel refuses a FIFO that someone has planted in a shared folder. */
+        writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT, 0600);
     } else {
         if (lstat(path, &status) == 0)
             TRY(set_earlier_aside(writer, error));
