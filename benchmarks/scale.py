@@ -1,4 +1,4 @@
-"""set-up and a sample, on a made-up machine of 8 sockets, 1,536 CPUs and 96 channels, and a tenth"""
+"""set-up and a sample, on a made-up tree of 8 sockets, 1,536 CPUs and 96 channels; and a tenth"""
 
 import os
 import tempfile

@@ -22,7 +22,7 @@ SCRIPT = f"""
             echo -n "$(awk '/RssAnon/ {{print $2}}' /proc/$pid/status),$(ls /proc/$pid/fd | wc -l) "
         done
     }}
-    moment() {{ scrape | grep -E '^dramstat_(read_bytes|gap_seconds)_total.socket="1"'; labload truth 1; }}
+    moment() {{ scrape | grep 'socket="1"'; labload truth 1; }}
 
     labload background 1 {DEVICE_RATE} 0
     labload stream 0 {TASK_RATE} 0 100000 & steady=$!
