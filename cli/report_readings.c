@@ -309,6 +309,15 @@ bool names_saved_readings(const struct call *call)
     return call->operand_count > 1 || (call->operand_count && is_saved_readings(call->operands[0]));
 }
 
+static int spare_inputs(const struct output *output, const struct call *call,
+                        struct dramstat_error *error)
+{
+    for (char **path = call->operands; path < call->operands + call->operand_count; path++)
+        if (output_would_replace(output, *path))
+            return fail(error, EINVAL, "the sums would be written over the readings, %s", *path);
+    return 0;
+}
+
 int report_readings(struct call *call, struct dramstat_error *error)
 {
     AUTO(merger_free) struct merger merger = {0};
@@ -330,5 +339,6 @@ int report_readings(struct call *call, struct dramstat_error *error)
         TRY(check_levels(&merger, error));
     }
     TRY(output_open(&output, call, error));
-    return output_close(&output, show(&merger, &output, error), error);
+    int result = spare_inputs(&output, call, error) ?: show(&merger, &output, error);
+    return output_close(&output, result, error);
 }

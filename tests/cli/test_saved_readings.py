@@ -195,3 +195,11 @@ def test_processes_add_up_over_the_time_that_any_ran(report):
 
 def test_a_hosts_name_has_no_case(report):
     assert only(report([line(0, 1, 5)], [line(0, 1, 5, host="A")]), "value") == (5,)
+
+
+def test_the_readings_are_never_overwritten(tmp_path):
+    saved = line(0, 1, 5) + "\n"
+    for name in "ab":
+        (tmp_path / name).write_text(saved)
+    assert "over the readings, b" in dramstat("report", *"ab", "-o./b", cwd=tmp_path, status=2).err
+    assert (tmp_path / "b").read_text() == saved
