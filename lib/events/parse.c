@@ -350,7 +350,9 @@ int parse_event(struct catalogue *catalogue, const struct item *item, struct par
     enum { LONGEST_QUOTE = 120 };
 
     parse->count = 0;
-    snprintf(parse->label, sizeof parse->label, "%s", item->text);
+    /* With its group's modifiers: {cs}:u and {cs}:k are two metrics, and must not be added up. */
+    snprintf(parse->label, sizeof parse->label, "%s%s%s", item->text,
+             *item->group_modifiers ? ":" : "", item->group_modifiers);
     int result = parse_whole(catalogue, item, parse, error);
     if (result != -EINVAL)
         return result;

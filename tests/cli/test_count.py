@@ -55,6 +55,13 @@ def test_more_events_than_one_group_holds_and_each_only_once():
 
 
 @needs_counting
+def test_a_groups_modifiers_make_another_metric():
+    result = dramstat(*COUNT, "-e", "faults,{faults}:u,faults:u", "--", "true")
+    assert [row["metric"] for row in result.readings] == ["faults", "faults:u"]
+    assert 0 < result.total(metric="faults:u") <= result.total(metric="faults")
+
+
+@needs_counting
 def test_a_name_stays_text():
     event = "software/config=2,name='=1+1,\"x'/"
     text = dramstat("count", "-f", "csv", "-o", "-", "-e", event, "--", "true").out
