@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "messages.h"
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,9 +46,23 @@ static int run(int argc, char **argv, struct dramstat_error *error)
     return command->run(&call, error);
 }
 
+/* Else a file that we open, even one of registers, would take a closed stream's place and get its
+ * text. These refuse writes as a closed one does, and a COMMAND does not inherit them. */
+static void reserve_closed_streams(void)
+{
+    int fd;
+
+    do
+        fd = open("/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_descriptor(&fd);
+}
+
 int main(int argc, char **argv)
 {
     struct dramstat_error error = {0};
+
+    reserve_closed_streams();
     int status = run(argc, argv, &error);
 
     return status < 0 ? report_error(&error) : status;

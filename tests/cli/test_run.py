@@ -101,6 +101,12 @@ def test_results_replace_a_longer_file(tmp_path):
     assert len([json.loads(line) for line in path.read_text().splitlines()]) == 3
 
 
+def test_a_closed_stream_does_not_become_another_file(tmp_path):
+    call = (DRAMSTAT, "-v", "-f", "json", "-d", "1ms", "-o", path := tmp_path / "out")
+    run("sh", "-c", 'exec "$@" 2>&-', "sh", *call)
+    assert [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def test_the_output_path_takes_host_pid_and_rank(tmp_path):
     environment = {**os.environ, "SLURM_PROCID": "17"}
     with start(*JSON, "-d", "1ms", "-o", tmp_path / "%h.%p.%r.%%", env=environment) as process:
