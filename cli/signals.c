@@ -56,6 +56,7 @@ void signals_catch(pid_t child)
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
     struct sigaction hangup;
+    sigset_t child_ended;
 
     watched_child = child;
     if (child)
@@ -68,6 +69,10 @@ void signals_catch(pid_t child)
         sigaction(SIGHUP, &action, NULL);
     if (child)
         sigaction(SIGCHLD, &action, NULL);
+    /* A parent may have left it blocked, and the child's end would then never be seen. */
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigprocmask(SIG_UNBLOCK, &child_ended, NULL);
     /* Caught, not ignored, so that a later child does not inherit it. */
     signal(SIGPIPE, do_nothing);
     signal(SIGXFSZ, do_nothing);

@@ -120,6 +120,13 @@ def test_a_command_keeps_its_streams_and_status():
     dramstat(*JSON, "--", "sh", "-c", "kill -9 $$", status=137)
 
 
+def test_a_commands_end_is_seen_though_the_parent_blocked_its_signal():
+    def block():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+
+    dramstat(*JSON, "--", "sh", "-c", "exit 7", preexec_fn=block, status=7)
+
+
 def test_a_command_inherits_nothing_of_ours():
     script = "ulimit -Sn; ls /proc/self/fd; exec grep -E 'SigIgn|SigBlk' /proc/self/status"
     wrap = ("prlimit", "--nofile=50:")
