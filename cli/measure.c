@@ -1,9 +1,11 @@
 #include "measure.h"
 #include "child.h"
+#include "files.h"
 #include "messages.h"
 #include "output/progress.h"
 #include "signals.h"
 #include "values.h"
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -15,6 +17,7 @@ struct run {
     struct child child;
     int regions;     /* readable while the COMMAND waits for a poll; or negative */
     struct ids pids; /* of -p: without a COMMAND, the run ends with the last of them */
+    int64_t next_look_ns;
     bool pids_are_gone;
     uint64_t rounds_ended;
     bool has_values;
@@ -56,12 +59,26 @@ static bool poll_ends_pass(struct run *run)
     return measurement->rounds_a_pass && ended % *measurement->rounds_a_pass == 0;
 }
 
-static bool must_stop(struct run *run)
+/* Also if its parent has not collected it: that may be waiting for us. */
+static bool has_ended(pid_t pid)
+{
+    char status[4096];
+
+    if (read_text(AT_FDCWD, status, sizeof status, "/proc/%d/status", pid) <= 0)
+        return kill(pid, 0) < 0 && errno == ESRCH;
+    return *(find_field(status, "State") ?: "") == 'Z' &&
+           strtol(find_field(status, "Threads") ?: "1", NULL, 10) <= 1;
+}
+
+static bool must_stop(struct run *run, int64_t now)
 {
     struct ids *pids = &run->pids;
 
-    while (pids->count && kill(pids->items[pids->count - 1], 0) < 0 && errno == ESRCH)
-        run->pids_are_gone = --pids->count == 0;
+    if (pids->count && now >= run->next_look_ns) {
+        while (pids->count && has_ended(pids->items[pids->count - 1]))
+            run->pids_are_gone = --pids->count == 0;
+        run->next_look_ns = now + 100 * MILLISECOND;
+    }
     return run->pids_are_gone || stop_is_requested();
 }
 
@@ -70,11 +87,12 @@ static int64_t await_readings(struct run *run, int64_t due)
 {
     for (;;) {
         int64_t poll = dramstat_next_poll(run->monitor);
-        int64_t look = run->pids.count ? dramstat_now() + 100 * MILLISECOND : DRAMSTAT_NEVER;
+        int64_t look = run->pids.count ? run->next_look_ns : DRAMSTAT_NEVER;
 
         bool is_wanted = sleep_until(MIN(due, MIN(poll, look)), run->regions);
         int64_t now = dramstat_now();
-        if (must_stop(run) || now >= due || ((is_wanted || now >= poll) && poll_ends_pass(run)))
+        if (must_stop(run, now) || now >= due ||
+            ((is_wanted || now >= poll) && poll_ends_pass(run)))
             return now;
     }
 }

@@ -38,6 +38,17 @@ def test_a_running_process_counts_with_its_threads_until_it_ends():
 
 
 @needs_counting
+def test_a_process_has_ended_even_if_its_parent_has_not_collected_it():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as target:
+        call = [DRAMSTAT, *COUNT, "-e", "cs", "-p", str(target.pid), "-I", "50", "-d", "20"]
+        with subprocess.Popen(call, stdout=subprocess.PIPE) as counter:
+            counter.stdout.readline()
+            target.stdin.close()
+            seconds = sum(json.loads(line)["seconds"] for line in counter.stdout)
+    assert counter.returncode == 0 and seconds < 19
+
+
+@needs_counting
 def test_the_whole_machine_by_cpu():
     result = dramstat(*COUNT, "-e", "cpu-clock", "--by", "cpu", "-d", "50ms")
     assert len(result.readings) == os.sysconf("SC_NPROCESSORS_ONLN")
