@@ -139,14 +139,21 @@ static int add_threads(const struct counting *counting, int pid, struct places *
                        struct dramstat_error *error)
 {
     AUTO(names_free) struct names threads = {0};
+    int root = counting->monitor->machine->root;
+    char status[1024];
 
     /* Only one thread outlives an exec. */
     if (counting->options.from_exec)
         return ARRAY_APPEND(places, (struct place){{pid, ANY_CPU}, DRAMSTAT_NONE, pid})
                    ? 0
                    : fail_memory(error);
-    if (list_folder(counting->monitor->machine->root, &threads, "proc/%d/task", pid) < 0)
+    if (read_text(root, status, sizeof status, "proc/%d/status", pid) < 0 ||
+        list_folder(root, &threads, "proc/%d/task", pid) < 0)
         return fail(error, ESRCH, "there is no process %d", pid);
+    /* A thread's folder lists all of its process's, which would be counted under its id. */
+    long leader = strtol(find_field(status, "Tgid") ?: "0", NULL, 10);
+    if (leader && leader != pid)
+        return fail(error, ESRCH, "%d is a thread; its process is %ld", pid, leader);
     ARRAY_EACH (thread, &threads) {
         struct place place = {{(int)strtol(*thread, NULL, 10), ANY_CPU}, DRAMSTAT_NONE, pid};
 

@@ -4,6 +4,8 @@ import csv
 import json
 import os
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -46,6 +48,13 @@ def test_a_process_has_ended_even_if_its_parent_has_not_collected_it():
             target.stdin.close()
             seconds = sum(json.loads(line)["seconds"] for line in counter.stdout)
     assert counter.returncode == 0 and seconds < 19
+
+
+def test_a_thread_is_not_taken_for_its_process():
+    with ThreadPoolExecutor() as pool:
+        thread = pool.submit(threading.get_native_id).result()
+        refusal = dramstat("count", "-e", "cs", "-p", thread, "-d", "1ms", status=1).err
+    assert f"{thread} is a thread; its process is {os.getpid()}" in refusal
 
 
 @needs_counting
