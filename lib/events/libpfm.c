@@ -162,6 +162,17 @@ static bool cpu_lacks(struct catalogue *catalogue, const struct entry *entry)
     return config != FIXED_COUNTER && config & ~listed_bits;
 }
 
+/* Many of libpfm's events and masks have only a placeholder. */
+static const char *description_of(const pfm_event_info_t *event, const pfm_event_attr_info_t *mask)
+{
+    const char *texts[] = {mask ? mask->desc : NULL, event->desc};
+
+    TABLE_EACH (text, texts)
+        if (*text && strcmp(*text, "TBD") != 0)
+            return *text;
+    return NULL;
+}
+
 static int offer(struct catalogue *catalogue, const struct table *table, struct search *search,
                  const pfm_event_info_t *event, const pfm_event_attr_info_t *mask)
 {
@@ -174,7 +185,7 @@ static int offer(struct catalogue *catalogue, const struct table *table, struct 
 
     snprintf(spelling, sizeof spelling, "%s%s%s", event->name, mask ? ":" : "",
              mask ? mask->name : "");
-    entry.description = mask ? mask->desc : event->desc;
+    entry.description = description_of(event, mask);
     return encode(table, spelling, &entry) == PFM_SUCCESS && !cpu_lacks(catalogue, &entry)
                ? search->visit(search, &entry)
                : 0;
@@ -244,7 +255,7 @@ static int encode_parts(const struct table *table, const pfm_event_info_t *event
     unsigned masks = 0;
 
     *entry = entry_of(event->name, table->pmu, FROM_LIBPFM);
-    entry->description = event->desc;
+    entry->description = description_of(event, NULL);
     append(spelling, sizeof spelling, "%s", event->name);
     for (const char *part; (part = strsep(&parts, ":."));) {
         uint64_t raw_mask;
@@ -260,7 +271,7 @@ static int encode_parts(const struct table *table, const pfm_event_info_t *event
             if (attribute.type != PFM_ATTR_UMASK)
                 continue;
             append(entry->name, sizeof entry->name, ".%s", attribute.name);
-            entry->description = masks++ ? event->desc : attribute.desc;
+            entry->description = description_of(event, masks++ ? NULL : &attribute);
         }
     }
     int code = encode(table, spelling, entry);

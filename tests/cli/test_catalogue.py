@@ -176,3 +176,7 @@ def test_list_starts_with_the_controllers_and_fits(cpu):
     lines = dramstat("list", "--cpu", cpu).out.splitlines()
     assert lines[0] == "uncore_imc_*" and "software" in lines
     assert [line for line in lines if len(line) > 80] == []
+
+
+def test_a_placeholder_is_no_description():
+    assert "TBD" not in {event.get("description") for event in listed("--cpu", "clx")}
