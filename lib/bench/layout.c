@@ -156,7 +156,7 @@ static int size_as_asked(struct layout *layout, const struct dramstat_machine *m
     uint64_t allowance = memory_allowance(machine) / layout->arenas.count;
 
     if (size / layout->workers.count < SMALLEST_SLICE)
-        return fail(error, EINVAL, "the size is too small: each thread needs %d KiB, so %zu KiB",
+        return fail(error, EINVAL, "the size is too small: at %d KiB a thread, it takes %zu KiB",
                     SMALLEST_SLICE >> 10, layout->workers.count * SMALLEST_SLICE >> 10);
     layout->lone_size = size / CHAIN_BLOCK * CHAIN_BLOCK;
     ARRAY_EACH (arena, &layout->arenas) {
