@@ -66,12 +66,30 @@ foreach path : [
     )
 endforeach
 
-# Only so that the linter knows how to compile them; ./dev fuzz-* builds them with clang.
+# Only so that the linter knows how to compile them: ./dev fuzz-* and the lab build them.
 static_library(
     'fuzz',
     'fuzz/events.c',
     'fuzz/samples.c',
     include_directories: test_include,
     dependencies: lazy_libraries,
+    build_by_default: false,
+)
+static_library(
+    'lab',
+    'lab/guest/labload.c',
+    'lab/model/amd_uncore.c',
+    'lab/model/core.c',
+    'lab/model/desktop.c',
+    'lab/model/dispatch.c',
+    'lab/model/dram.c',
+    'lab/model/ibs.c',
+    'lab/model/imc.c',
+    'lab/model/imc_mmio.c',
+    'lab/model/imc_pci.c',
+    'lab/model/machines.c',
+    'lab/model/rdt.c',
+    'lab/model/topology.c',
+    c_args: ['-U_GNU_SOURCE', '-Wno-missing-prototypes'],
     build_by_default: false,
 )
