@@ -258,8 +258,8 @@ static int add_group(struct counting *counting, const struct batch *batch,
     request.die = place->die;
     request.from_exec = counting->options.from_exec && place->pid != DRAMSTAT_NONE;
     int result = perf_add_group(counting->monitor, &request, &model, &group, error);
-    /* A thread may end at any time. */
-    if (result == -ESRCH && place->target.pid != place->pid)
+    /* Any thread may have ended, the first too. */
+    if (result == -ESRCH)
         return 0;
     TRY(result);
     for (unsigned i = 0; i < count; i++) {
@@ -292,15 +292,21 @@ static int count_batch(struct counting *counting, const struct batch *batch,
     TRY(find_places(counting, batch, &places, error));
     if (!places.count)
         return 0;
+    const struct place *living = places.items;
     ARRAY_EACH (member, &batch->members) {
-        TRY(try_member(machine, member, places.items->target, error));
+        int result;
+
+        while ((result = try_member(machine, member, living->target, error)) == -ESRCH &&
+               living + 1 < places.items + places.count)
+            living++;
+        TRY(result);
         if (member > batch->members.items || batch->pmu.is_uncore)
             close_descriptor(&member->trial);
     }
     for (size_t first = 0, size; first < batch->members.count; first += size) {
         for (size_t i = 0; i < MAX_GROUP && first + i < batch->members.count; i++)
             attrs[i] = batch->members.items[first + i].attr;
-        size = group_size(machine, batch, attrs, first, places.items->target);
+        size = group_size(machine, batch, attrs, first, living->target);
         ARRAY_EACH (place, &places)
             TRY(add_group(counting, batch, request, batch->members.items + first, size, place,
                           error));

@@ -26,9 +26,10 @@ def test_a_command_counts_with_its_threads_and_children():
 
 
 @needs_counting
-def test_a_running_process_counts_with_its_threads_until_it_ends():
+@pytest.mark.parametrize("env", [{}, {"END_FIRST_THREAD": "1"}])
+def test_a_running_process_counts_with_its_threads_until_it_ends(env):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([program("touch_pages"), "3", str(PAGES)], **pipes) as target:
+    with subprocess.Popen([program("touch_pages"), "3", str(PAGES)], env=env, **pipes) as target:
         target.stdout.readline()
         call = [DRAMSTAT, *COUNT, "-e", "page-faults", "-p", str(target.pid), "-I", "50"]
         with subprocess.Popen(call, **pipes) as counter:

@@ -33,6 +33,8 @@ int main(int argc, char **argv)
         pthread_create(&threads[i], NULL, touch, NULL);
     puts("ready");
     fflush(stdout);
+    if (getenv("END_FIRST_THREAD"))
+        pthread_exit(NULL);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     return 0;
