@@ -30,7 +30,8 @@ static int run(int argc, char **argv, struct dramstat_error *error)
     bool wants_help = argc > 1 && strcasecmp(argv[1], "help") == 0;
 
     argc -= wants_help, argv += wants_help;
-    if (argc > 1 && isalpha((unsigned char)argv[1][0])) {
+    if (argc > 1 && argv[1][0] != '-' &&
+        (isalpha((unsigned char)argv[1][0]) || strchr(argv[1], '/'))) {
         TRY(find_command(argv[1], &command, error));
         argc--, argv++;
     }

@@ -92,7 +92,8 @@ def test_a_wrong_call_is_named_and_truncates_nothing(tmp_path, words, named):
 
 
 def test_an_unknown_command_is_a_wrong_call():
-    assert "dramstat -- ls" in dramstat("ls", status=2).err
+    for word in "ls", "./app":
+        assert f"dramstat -- {word}" in dramstat(word, status=2).err
 
 
 def test_results_replace_a_longer_file(tmp_path):
