@@ -134,6 +134,8 @@ static const struct flaw *read_group(struct group *group, struct sample *sample)
 
     if (own->refusal)
         return own->refusal;
+    /* Its own time: registers are slow, and a short round would feel the other channels' turns. */
+    sample->enabled_ns = sample->running_ns = began_ns;
     for (unsigned i = 0; i < group->count; i++) {
         unsigned offset = unit_counter_offset(unit, own->wishes[i].counter);
         int64_t read_ns = began_ns;
