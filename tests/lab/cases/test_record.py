@@ -64,7 +64,9 @@ def test_perf_mem_and_dramstat_read_each_others_files(lab):
     lab.run(f"{RECORD} -- {LOADS}")
     counts = {row["function"]: row["samples"] for row in report(lab)}
     assert perf_counts(lab, "perf mem report") == counts
-    lab.run(f"rm dramstat.data; perf mem -t load record -c 1008 -o dramstat.data -- {LOADS}")
+    # perf's IBS takes no type of access, and no single task.
+    loads = "record -a" if lab.machine == "genoa" else "-t load record"
+    lab.run(f"rm dramstat.data; perf mem {loads} -c 1008 -o dramstat.data -- {LOADS}")
     assert_known_shares(lab)
 
 

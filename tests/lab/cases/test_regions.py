@@ -1,5 +1,7 @@
 """Regions and saved readings, around known traffic."""
 
+import pytest
+
 from support.direct import without_driver
 from support.servers import on
 
@@ -79,7 +81,10 @@ def test_core_events_are_each_threads_own_and_need_no_system_call(lab):
     work = f"{move(0, 5)} repeat:50 +work {move(0, 1)} -work done"
     count = f"dramstat count {JSON} -e {event} --"
     result = lab.run(f"{count} regions threads:4 {work} done")
-    assert result.total(region="work", metric=event) == 4 * 50 * MIB // 64
+    (row,) = result.rows(region="work", metric=event)
+    # On a hybrid, a stall between the reads of the two types of core looks like a lost turn.
+    assert row["status"] == "ok" or (lab.machine, row["status"]) == ("adl", "scaled")
+    assert row["value"] * row.get("coverage", 1) == pytest.approx(4 * 50 * MIB // 64, abs=4)
     assert result.total(region=None) == 4 * 55 * MIB // 64
     if lab.machine != "adl":
         calls = lab.run(f"{count} strace -o trace -e read regions {work} >/dev/null; wc -l <trace")
