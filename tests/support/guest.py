@@ -28,7 +28,8 @@ class Guest:
         self._folder = tempfile.TemporaryDirectory(prefix="dramstat-lab-")
         path = f"{BUILD}:{BUILD / 'tests'}:/usr/bin:/bin"
         self._process = subprocess.Popen(
-            [str(TOP / "tests/lab/lab"), machine, *options],
+            # So that a test run that is killed leaves no emulator behind.
+            ["setpriv", "--pdeathsig", "KILL", str(TOP / "tests/lab/lab"), machine, *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
