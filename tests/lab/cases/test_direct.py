@@ -113,7 +113,9 @@ def test_count_is_exact_and_sees_an_overwrite(bare):
 def test_a_rotation_does_not_paint_over_another_programs_control(bare):
     script = f"begin --detail; labload overwrite 1 0 2 {ROW_MISSES}; samples 4; end"
     result = bare.run(BACKGROUND + script)
-    assert result.rows(metric="row_hit", socket=1, channel=0)[-1]["status"] == "invalid"
+    # The last, partial interval may have had no turn at all.
+    latest = result.rows(metric="row_hit", socket=1, channel=0)[-3:]
+    assert {row["status"] for row in latest} - {"not_counted"} == {"invalid"}
     assert control(bare, 2) == ROW_MISSES
     bare.run("labload overwrite 1 0 2 0")
 
