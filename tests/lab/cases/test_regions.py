@@ -116,9 +116,10 @@ def test_ranks_on_one_host_count_each_socket_once(lab):
     result = lab.run(f"""
         rm -rf ranks; mkdir ranks; cd ranks
         meet() {{ {rank}; }}; export -f meet
-        unshare --uts sh -c 'hostname lab; exec "$@"' - \
+        unshare --uts bash -c 'hostname lab; exec "$@"' - \
             {MPIRUN} -n 2 dramstat -f json -o rank-%r.json -- \
-            bash -c 'meet a; labload move 1 {8 * MIB} {MIB}; meet b' >&2
+            bash -c 'meet a; labload move 1 {8 * MIB} {MIB}; meet b' >&2 || exit
         dramstat report -f json rank-*.json""")
-    assert result.total(metric="read", socket=1) == 16 * MIB
-    assert result.total(metric="write") == 2 * MIB
+    # While the second rank tries for the clock's counter, the first may lose a turn and be scaled.
+    assert result.total(metric="read", socket=1) == pytest.approx(16 * MIB, rel=0.05)
+    assert result.total(metric="write") == pytest.approx(2 * MIB, rel=0.05)
