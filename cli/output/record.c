@@ -12,8 +12,6 @@ struct grid {
 
 static void add_value(struct text *text, const struct cell *cell, enum format format)
 {
-    char digits[GROUPED_SIZE];
-
     switch (cell->type) {
     case CELL_NONE:
         text_add(text, format == FORMAT_JSON ? "null" : format == FORMAT_CSV ? "" : "-");
@@ -24,10 +22,7 @@ static void add_value(struct text *text, const struct cell *cell, enum format fo
                                 : text_printable)(text, cell->text);
         break;
     case CELL_WHOLE:
-        if (format == FORMAT_TABLE && cell->decimals < 0)
-            text_add(text, grouped(digits, cell->whole));
-        else
-            text_whole(text, cell->whole);
+        text_whole(text, cell->whole);
         break;
     case CELL_REAL:
         if (format == FORMAT_TABLE)

@@ -10,7 +10,7 @@ struct cell {
     const char *text;
     uint64_t whole;
     double real;
-    int decimals; /* in a table; -1 groups a whole number's digits */
+    int decimals; /* in a table */
 };
 
 static inline struct cell text_cell(const char *key, const char *text)
@@ -21,11 +21,6 @@ static inline struct cell text_cell(const char *key, const char *text)
 static inline struct cell whole_cell(const char *key, uint64_t whole)
 {
     return (struct cell){key, CELL_WHOLE, .whole = whole};
-}
-
-static inline struct cell amount_cell(const char *key, uint64_t amount)
-{
-    return (struct cell){key, CELL_WHOLE, .whole = amount, .decimals = -1};
 }
 
 static inline struct cell scope_cell(const char *key, int id)
