@@ -1,4 +1,5 @@
 #include "history.h"
+#include "hash.h"
 #include <math.h>
 
 enum { MOST_SERIES = 20000 };
@@ -205,11 +206,6 @@ static void spread(const struct history *history, struct series *series)
 
 /* Series */
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    return (hash ^ word) * 0x100000001b3;
-}
-
 static uint64_t identity_of(const char *host, const struct dramstat_reading *reading, bool is_sum)
 {
     const struct dramstat_scope *scope = &reading->scope;
@@ -217,13 +213,12 @@ static uint64_t identity_of(const char *host, const struct dramstat_reading *rea
                            scope->cgroup, scope->region,   scope->name};
     const int numbers[] = {scope->socket, scope->channel, scope->node,
                            scope->cpu,    scope->pid,     is_sum};
-    uint64_t hash = 0;
+    uint64_t hash = EMPTY_HASH;
 
     TABLE_EACH (number, numbers)
-        hash = mix(hash, *number);
+        hash = hash_word(hash, *number);
     TABLE_EACH (text, texts)
-        for (const char *letter = *text; letter && *letter; letter++)
-            hash = mix(hash, *letter);
+        hash = hash_text(hash, *text, SIZE_MAX);
     return hash;
 }
 

@@ -1,3 +1,4 @@
+#include "hash.h"
 #include "messages.h"
 #include "output.h"
 #include <stddef.h>
@@ -185,10 +186,8 @@ void table_end_line(struct output *output)
 
 static bool is_new_note(struct table *table, const char *words)
 {
-    uint64_t hash = 0;
+    uint64_t hash = hash_text(EMPTY_HASH, words, SIZE_MAX);
 
-    for (; *words; words++)
-        hash = hash * 31 + (unsigned char)*words;
     for (size_t i = 0; i < MIN(table->note_count, MAX_NOTES); i++)
         if (table->notes[i] == hash)
             return false;

@@ -1,4 +1,5 @@
 /* The markers, inside the user's program. This is the library's only global state. */
+#include "hash.h"
 #include "link.h"
 #include <string.h>
 
@@ -212,16 +213,6 @@ static struct thread *begin_thread(void)
     return thread;
 }
 
-/* FNV-1a */
-static uint64_t hash_of(const char *name)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * 0x100000001b3;
-    return hash;
-}
-
 static struct visit **slot_of(struct visit **visits, size_t slots, const char *name, uint64_t hash)
 {
     for (size_t at = hash >> 32;; at++) {
@@ -278,7 +269,7 @@ static int first_visit(const char *name, uint64_t hash, struct visit **found)
 
 static int mark(const char *name, bool begins)
 {
-    uint64_t hash = hash_of(name);
+    uint64_t hash = hash_text(EMPTY_HASH, name, SIZE_MAX);
     struct thread *thread = self;
     struct visit *visit =
         thread && thread->slots ? *slot_of(thread->visits, thread->slots, name, hash) : NULL;

@@ -1,5 +1,6 @@
 #include "labels.h"
 #include "format.h"
+#include "hash.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -15,14 +16,10 @@ void labels_init(struct labels *labels)
 
 label_t label_of(struct labels *labels, const char *text, size_t size)
 {
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
     size = strnlen(text, size);
     if (!size)
         return NO_LABEL;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3;
-    for (;; hash++) {
+    for (uint64_t hash = hash_text(EMPTY_HASH, text, size);; hash++) {
         struct entry *entry = keymap_get(&labels->map, &hash);
 
         if (!entry || !(entry->text = entry->text ?: strndup(text, size))) {
