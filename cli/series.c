@@ -1,5 +1,5 @@
 #include "series.h"
-#include <math.h>
+#include "status.h"
 #include <string.h>
 
 /* The best choice among the spans up to one. */
@@ -15,15 +15,6 @@ bool is_additive(const struct dramstat_reading *reading)
     if (reading->unit == DRAMSTAT_NS)
         return reading->scope.region && strcmp(reading->metric, "time") == 0;
     return reading->unit != DRAMSTAT_RATIO && strcmp(reading->metric, "llc_occupancy") != 0;
-}
-
-static void worsen(struct dramstat_reading *reading, enum dramstat_status status,
-                   const char *reason)
-{
-    if (status <= reading->status)
-        return;
-    reading->status = status;
-    reading->reason = reason;
 }
 
 static void add_amount(struct dramstat_reading *sum, uint64_t count, double value)
@@ -199,9 +190,6 @@ bool series_sum(struct series *series, struct dramstat_reading *sum)
     /* The times of owners add up as far as they did not run at once. */
     if (extents_ns > 0)
         sum->duration_ns = (int64_t)(measured_ns * (extent_ns / extents_ns));
-    if (sum->status >= DRAMSTAT_NOT_COUNTED) {
-        sum->value = NAN;
-        sum->count = 0;
-    }
+    drop_unknown_value(sum);
     return true;
 }

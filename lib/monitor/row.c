@@ -1,4 +1,5 @@
 #include "row.h"
+#include "status.h"
 #include <math.h>
 
 struct sums {
@@ -20,15 +21,6 @@ struct dramstat_reading reading_shape(const char *metric, enum dramstat_unit uni
         .source = source,
         .coverage = 1,
     };
-}
-
-static void worsen(struct dramstat_reading *reading, enum dramstat_status status,
-                   const char *reason)
-{
-    if (status <= reading->status)
-        return;
-    reading->status = status;
-    reading->reason = reason;
 }
 
 static struct tally change_of(const struct term *term, const struct dramstat_snapshot *from,
@@ -143,8 +135,5 @@ void row_evaluate(const struct row *row, const struct dramstat_snapshot *from,
         finish_amount(&sums, reading);
     else
         finish_quotient(&sums, has_ticks, reading);
-    if (reading->status >= DRAMSTAT_NOT_COUNTED) {
-        reading->count = 0;
-        reading->value = NAN;
-    }
+    drop_unknown_value(reading);
 }

@@ -1,5 +1,5 @@
 #include "region.h"
-#include <math.h>
+#include "status.h"
 #include <string.h>
 
 /* Counters that the monitor gains later are left out, and their rows say so. */
@@ -83,18 +83,6 @@ void region_leave(struct region *region, int process, struct dramstat_monitor *m
     add_since_start(region, monitor);
 }
 
-static void doubt(struct dramstat_reading *reading, enum dramstat_status status, const char *reason)
-{
-    if (status <= reading->status)
-        return;
-    reading->status = status;
-    reading->reason = reason;
-    if (status >= DRAMSTAT_NOT_COUNTED) {
-        reading->value = NAN;
-        reading->count = 0;
-    }
-}
-
 static void finish_threads_reading(const struct region *region, struct dramstat_reading *reading)
 {
     static const char *const losses[] = {
@@ -105,10 +93,11 @@ static void finish_threads_reading(const struct region *region, struct dramstat_
 
     reading->duration_ns = region->unended_ns + region->time_ns;
     if (region->loss)
-        doubt(reading, region->ends ? DRAMSTAT_ESTIMATED : DRAMSTAT_NOT_COUNTED,
-              losses[region->loss]);
+        worsen(reading, region->ends ? DRAMSTAT_ESTIMATED : DRAMSTAT_NOT_COUNTED,
+               losses[region->loss]);
     else if (!region->ends)
-        doubt(reading, DRAMSTAT_NOT_COUNTED, "a thread's events come when it leaves the region");
+        worsen(reading, DRAMSTAT_NOT_COUNTED, "a thread's events come when it leaves the region");
+    drop_unknown_value(reading);
 }
 
 /* False for what has no amount that a region could have a share of. */
@@ -173,7 +162,7 @@ size_t region_add_readings(struct region *region, struct dramstat_monitor *monit
         reading->scope.region = region->name;
         reading->time_ns = monitor->present.unix_ns;
         if (region->has_refused)
-            doubt(reading, DRAMSTAT_ESTIMATED, "some threads of this region were left out");
+            worsen(reading, DRAMSTAT_ESTIMATED, "some threads of this region were left out");
     }
     start_anew(region);
     return count + (next - first);
