@@ -76,7 +76,7 @@ static bool concede(const struct dramstat_recorder_options *options, struct samp
         if (sampler->is_ibs && pmu_encode(options->machine, "ibs_op", "swfilt=1", config, NULL) < 0)
             return false;
         attr->config2 = config[2];
-        attr->exclude_kernel = true;
+        attr->exclude_kernel = attr->exclude_callchain_kernel = true;
         attr->exclude_hv = !sampler->is_ibs;
         return true;
     }
@@ -126,6 +126,8 @@ static void complete(struct perf_event_attr *attr, const struct perf_event_attr 
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
                          PERF_SAMPLE_CPU | PERF_SAMPLE_DATA_SRC |
                          (options->call_chains ? PERF_SAMPLE_CALLCHAIN : 0);
+    /* The kernel's frames take the same rights as its samples. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->read_format = common->read_format;
     attr->disabled = attr->sample_id_all = true;
     attr->inherit = options->pid_count > 0;

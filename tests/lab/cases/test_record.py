@@ -140,7 +140,7 @@ def test_some_cpus_of_the_whole_machine(lab):
 
 @on("spr", "genoa")
 def test_without_privileges(lab):
-    as_nobody = f"{NOBODY} /tmp/mine/dramstat record -c 1008 -o mine/data -- mine/{LOADS}"
+    as_nobody = f"{NOBODY} /tmp/mine/dramstat record -g -c 1008 -o mine/data -- mine/{LOADS}"
     lab.run("mkdir -m 777 mine; cp $(which dramstat labload) mine; rm -f dramstat.data")
     assert "perf_event_paranoid is 3" in lab.run(as_nobody, status=1).err
     said = lab.run(f"""
