@@ -49,6 +49,8 @@ class Terminal:
 
     def __init__(self, command: str):
         self._folder = tempfile.TemporaryDirectory()
+        # They would fix the size for ncurses, and Python's readline may have exported them.
+        command = f"unset LINES COLUMNS; {command}"
         self.tmux("new", "-d", "-x", "80", "-y", "24", "sh", "-c", command)
 
     def tmux(self, *arguments: str, status: int | None = 0) -> str:
