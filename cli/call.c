@@ -1,6 +1,7 @@
 #include "call.h"
 #include "messages.h"
 #include "values.h"
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 enum shared { INTERVAL, COUNT, DURATION, BY, SOURCE, FORMAT, OUTPUT, CPU, ROOT, VERBOSE, HELP };
 
 static const struct flag shared_flags[] = {
-    [INTERVAL] = {"interval", 'I', "TIME", "repeat; us, ms, s or m, and a bare number is ms"},
+    [INTERVAL] = {"interval", 'I', "TIME", "repeat; us, ms, s, m or h, and a bare number is ms"},
     [COUNT] = {"count", 'n', "COUNT", "stop after this many intervals"},
     [DURATION] = {"duration", 'd', "TIME", "stop after this long; a bare number is seconds"},
     [BY] = {"by", 0, "LEVEL", "one row for each"},
@@ -130,10 +131,21 @@ static int parse_interval(struct call *call, struct dramstat_error *error)
     return 0;
 }
 
+bool looks_like_name(const char *word)
+{
+    return word[0] != '-' && (isalpha((unsigned char)word[0]) || strchr(word, '/'));
+}
+
 static int parse_shared(struct call *call, struct dramstat_error *error)
 {
     const struct command *command = call->command;
 
+    /* perf and time take a program without the dashes. */
+    if (command->takes & TAKES_COMMAND && !call->program)
+        for (size_t i = command->max_operands; i < call->operand_count; i++)
+            if (looks_like_name(call->operands[i]))
+                return fail(error, EINVAL, "unexpected argument '%s'; a program goes after `--`",
+                            call->operands[i]);
     if (command->takes & TAKES_INTERVAL)
         TRY(parse_interval(call, error));
     if (takes(command, DURATION) && call_flag(call, "duration"))

@@ -70,6 +70,8 @@ struct call {
 
 int call_parse(struct call *call, const struct command *command, int argc, char **argv,
                struct dramstat_error *error);
+/* Of a command or a program, and so not a time, a count or an option. */
+bool looks_like_name(const char *word);
 /* Its last value, "" if it takes none, and NULL if it was not given. */
 const char *call_flag(const struct call *call, const char *name);
 /* Opens `call->machine`, with notices and -v going to stderr. */

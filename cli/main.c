@@ -1,6 +1,5 @@
 #include "commands.h"
 #include "messages.h"
-#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,8 +29,7 @@ static int run(int argc, char **argv, struct dramstat_error *error)
     bool wants_help = argc > 1 && strcasecmp(argv[1], "help") == 0;
 
     argc -= wants_help, argv += wants_help;
-    if (argc > 1 && argv[1][0] != '-' &&
-        (isalpha((unsigned char)argv[1][0]) || strchr(argv[1], '/'))) {
+    if (argc > 1 && looks_like_name(argv[1])) {
         TRY(find_command(argv[1], &command, error));
         argc--, argv++;
     }

@@ -159,9 +159,9 @@ const struct command record_command = {
                "The file is perf.data, so perf reads it too.\n"
                "\n"
                "Examples:\n"
-               "  dramstat record -- ./app      with its threads and children\n"
-               "  dramstat record -p 4242 -d 10 a running process, for ten seconds\n"
-               "  dramstat record -a -g         the whole machine, with call chains\n",
+               "  dramstat record -- ./app       with its threads and children\n"
+               "  dramstat record -p 4242 -d 10  a running process, for ten seconds\n"
+               "  dramstat record -a -g          the whole machine, with call chains\n",
     .takes = TAKES_DURATION | TAKES_COMMAND,
     .flags =
         (const struct flag[]){

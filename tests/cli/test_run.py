@@ -74,6 +74,7 @@ def test_a_duration_ends_with_a_partial_interval():
         ("-I 500us", "out of range"),
         ("1 0", "not a count"),
         ("1 2 3", "unexpected argument '3'"),
+        ("1 ./app", "'./app'; a program goes after `--`"),
         ("-d soon", "not a time"),
         ("-d nan", "out of range"),
         ("1 -I 5", "not both"),
