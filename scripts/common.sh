@@ -25,9 +25,9 @@ need() {
     ((${#missing[@]})) || return 0
     echo "dev: installing ${missing[*]}" >&2
     local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
-    as_root "${apt[@]}" update >&2
-    as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y --no-install-recommends \
-        "${missing[@]}" >&2
+    quietly as_root "${apt[@]}" update
+    quietly as_root env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y \
+        --no-install-recommends "${missing[@]}"
     # These packages start a server that nobody asked for; the tests start their own.
     local package
     for package in "${missing[@]}"; do
