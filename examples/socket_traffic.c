@@ -11,13 +11,15 @@ int main(void)
 
     if (dramstat_open(&monitor, NULL, &error) < 0 ||
         dramstat_add_traffic(monitor, NULL, &error) < 0 || dramstat_start(monitor, &error) < 0)
-        errx(1, "%s", error.message);
+        errx(1, "%s\n%s", error.message, error.remedy);
     dramstat_wait(monitor, 1);
     size_t count = dramstat_read(monitor, &rows);
     for (const struct dramstat_reading *row = rows; row < rows + count; row++)
-        printf("socket %d %s: %.0f %s (%s)\n", row->scope.socket, row->metric, row->value,
-               dramstat_unit_name(row->unit),
-               row->reason ? row->reason : dramstat_status_name(row->status));
+        if (row->status >= DRAMSTAT_NOT_COUNTED)
+            printf("socket %d %s: no value (%s)\n", row->scope.socket, row->metric, row->reason);
+        else
+            printf("socket %d %s: %.0f %s (%s)\n", row->scope.socket, row->metric, row->value,
+                   dramstat_unit_name(row->unit), dramstat_status_name(row->status));
     dramstat_close(monitor);
     return 0;
 }
