@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Sorts the given files, or all of the project's, by language; and finds ruff.
-c_files=() python_files=() shell_files=()
+c_files=() python_files=() js_files=() shell_files=()
 (($#)) || mapfile -t all < <(git ls-files --cached --others --exclude-standard)
 for file in "$@" "${all[@]}"; do
     [[ -f $file ]] || continue
     case $file in
     *.c | *.h | *.cpp) c_files+=("$file") ;;
+    *.js) js_files+=("$file") ;;
     *.py) python_files+=("$file") ;;
     *.sh | *.bash) shell_files+=("$file") ;;
     *) ! head -n 1 "$file" | grep -qaE '^#!.*\b(ba)?sh$' || shell_files+=("$file") ;;
