@@ -21,6 +21,7 @@ cli_sources = files(
     'output/escape.c',
     'output/folded.c',
     'output/history.c',
+    'output/history_slots.c',
     'output/html.c',
     'output/html_bench.c',
     'output/html_history.c',

@@ -1,5 +1,7 @@
 #include "history.h"
 #include "hash.h"
+#include "history_slots.h"
+#include "status.h"
 #include <math.h>
 
 enum { MOST_SERIES = 20000 };
@@ -18,80 +20,7 @@ double reading_level(const struct dramstat_reading *reading)
                               : reading->value;
 }
 
-/* Slots */
-
-static size_t place_of(const struct history *history, int64_t index)
-{
-    int64_t width = (int64_t)history->width, rest = index % width;
-
-    return rest < 0 ? rest + width : rest;
-}
-
-static int64_t index_at(const struct history *history, int64_t time_ns)
-{
-    int64_t offset = time_ns - history->origin_ns;
-
-    return offset / history->step_ns - (offset % history->step_ns < 0);
-}
-
-static void merge(struct slot *into, struct slot slot)
-{
-    *into = (struct slot){into->integral + slot.integral, into->seconds + slot.seconds,
-                          MAX(into->highest, slot.highest), MAX(into->status, slot.status)};
-}
-
-/* Intervals never end on the dot, so a sliver of one is not a value, and its lack is no gap. */
-static double sliver_seconds(const struct history *history)
-{
-    return (double)history->grain_ns / 2e9;
-}
-
-struct slot series_slot(const struct history *history, const struct series *series, int64_t index)
-{
-    struct slot slot = series->slots[place_of(history, index)];
-    bool is_there = index >= history->first && index < history->end;
-
-    return is_there && slot.seconds >= sliver_seconds(history) ? slot : (struct slot){0};
-}
-
-struct slot series_whole(const struct history *history, const struct series *series)
-{
-    struct slot whole = {0};
-
-    for (size_t i = 0; i < history->width; i++)
-        merge(&whole, series->slots[i]);
-    return whole;
-}
-
-double slot_mean(struct slot slot)
-{
-    return slot.seconds > 0 ? (double)slot.integral / slot.seconds : NAN;
-}
-
-bool slot_has_gap(const struct history *history, struct slot slot)
-{
-    return (double)history->step_ns / 1e9 - slot.seconds > sliver_seconds(history);
-}
-
-static int double_step(struct history *history, struct dramstat_error *error)
-{
-    AUTO_FREE struct slot *before = calloc(history->width, sizeof *before);
-
-    if (!before)
-        return fail_memory(error);
-    ARRAY_EACH (each, &history->series) {
-        struct slot *slots = (*each)->slots;
-
-        memcpy(before, slots, history->width * sizeof *slots);
-        memset(slots, 0, history->width * sizeof *slots);
-        for (int64_t i = history->first; i < history->end; i++)
-            merge(&slots[place_of(history, i >> 1)], before[place_of(history, i)]);
-    }
-    history->first >>= 1;
-    history->end = (history->end + 1) >> 1;
-    history->step_ns *= 2;
-    return 0;
-}
+/* Series */
 
 static void free_series(struct series *series)
 {
@@ -114,97 +43,13 @@ static void drop_departed(struct history *history)
         struct series *series = *each;
 
         if (!series->is_sum && !is_current(history, series) &&
-            index_at(history, series->latest.time_ns) < history->first)
+            slot_index_at(history, series->latest.time_ns) < history->first)
             free_series(series);
         else
             history->series.items[kept++] = series;
     }
     history->series.count = kept;
 }
-
-static void slide_to(struct history *history, int64_t end)
-{
-    int64_t width = (int64_t)history->width;
-
-    for (int64_t i = MAX(history->end, end - width); i < end; i++)
-        ARRAY_EACH (series, &history->series)
-            (*series)->slots[place_of(history, i)] = (struct slot){0};
-    history->end = MAX(history->end, end);
-    history->first = MAX(history->first, end - width);
-    drop_departed(history);
-}
-
-void history_restart(struct history *history, int64_t step_ns)
-{
-    ARRAY_EACH (series, &history->series)
-        memset((*series)->slots, 0, history->width * sizeof(struct slot));
-    history->step_ns = step_ns;
-    history->first = history->end = 0;
-}
-
-/* To two digits: an interval of 1.0002 s was meant to be one of 1 s. */
-static int64_t round_step(int64_t ns)
-{
-    int64_t unit = 1;
-
-    while (ns / unit >= 100)
-        unit *= 10;
-    return (ns + unit / 2) / unit * unit;
-}
-
-static int make_room(struct history *history, int64_t from_ns, int64_t to_ns,
-                     struct dramstat_error *error)
-{
-    if (history->slides && history->end && index_at(history, to_ns) < history->end - 2)
-        history_restart(history, history->step_ns); /* the clock was set back */
-    if (history->first == history->end) {
-        history->grain_ns = history->step_ns = history->step_ns ?: round_step(to_ns - from_ns);
-        history->origin_ns = from_ns;
-    }
-    if (history->slides) {
-        slide_to(history, index_at(history, to_ns - 1) + 1);
-        return 0;
-    }
-    for (;;) {
-        int64_t first = MIN(history->first, index_at(history, from_ns));
-        int64_t end = MAX(history->end, index_at(history, to_ns - 1) + 1);
-
-        if (end - first <= (int64_t)history->width) {
-            history->first = first;
-            history->end = end;
-            return 0;
-        }
-        TRY(double_step(history, error));
-    }
-}
-
-/* Shares the latest reading among the slots that it overlaps. */
-static void spread(const struct history *history, struct series *series)
-{
-    const struct dramstat_reading *reading = &series->latest;
-    int64_t to_ns = reading->time_ns, from_ns = to_ns - reading->duration_ns;
-    double level = reading_level(reading);
-
-    series->count += reading->count;
-    if (isnan(level)) {
-        series->gap_seconds += (double)reading->duration_ns / 1e9;
-        return;
-    }
-    for (int64_t i = MAX(history->first, index_at(history, from_ns)); i < history->end; i++) {
-        int64_t begins = history->origin_ns + i * history->step_ns;
-        int64_t overlap = MIN(to_ns, begins + history->step_ns) - MAX(from_ns, begins);
-        double seconds = (double)overlap / 1e9;
-        bool is_mostly_here = 2 * overlap >= MIN(reading->duration_ns, history->step_ns);
-
-        if (overlap <= 0)
-            break;
-        merge(&series->slots[place_of(history, i)],
-              (struct slot){(float)(level * seconds), (float)seconds,
-                            is_mostly_here ? (float)level : 0, reading->status});
-    }
-}
-
-/* Series */
 
 static uint64_t identity_of(const char *host, const struct dramstat_reading *reading, bool is_sum)
 {
@@ -311,6 +156,11 @@ static bool is_traffic(const struct series *series)
            (is_metric(series, "read") || is_metric(series, "write") || is_metric(series, "total"));
 }
 
+static int level_of(const struct dramstat_reading *part)
+{
+    return (part->scope.socket != DRAMSTAT_NONE) + (part->scope.channel != DRAMSTAT_NONE);
+}
+
 static int link_sums(struct history *history, struct series *part, struct dramstat_error *error)
 {
     const char *metrics[] = {part->latest.metric, is_metric(part, "total") ? NULL : "total"};
@@ -321,8 +171,10 @@ static int link_sums(struct history *history, struct series *part, struct dramst
         TABLE_EACH (metric, metrics) {
             shape.metric = *metric;
             shape.scope.socket = is_socket ? part->latest.scope.socket : DRAMSTAT_NONE;
-            if (*metric)
-                TRY(find_series(history, part->host, &shape, true, sum++, error));
+            if (!*metric)
+                continue;
+            TRY(find_series(history, part->host, &shape, true, sum, error));
+            (*sum++)->parts.known[level_of(&part->latest)]++;
         }
     return 0;
 }
@@ -330,11 +182,20 @@ static int link_sums(struct history *history, struct series *part, struct dramst
 static void add_to_sum(const struct history *history, struct series *sum,
                        const struct dramstat_reading *part)
 {
-    struct dramstat_reading so_far = sum->latest;
+    struct parts *parts = &sum->parts;
+    bool is_first = !is_current(history, sum), is_total = *part->metric == 't';
 
-    if (!is_current(history, sum))
-        so_far = (struct dramstat_reading){.coverage = 1};
-    if (!is_current(history, sum) || part->status > so_far.status)
+    parts->level = level_of(part);
+    parts->taken = is_first ? 1 : parts->taken + 1;
+    /* Counters that know no direction give a `total`, beside reads and writes without a value. */
+    if (!is_first && parts->are_totals && !is_total)
+        return;
+    is_first |= is_total && !parts->are_totals;
+    parts->are_totals = is_total;
+
+    const struct dramstat_reading so_far =
+        is_first ? (struct dramstat_reading){.coverage = 1} : sum->latest;
+    if (is_first || part->status > so_far.status)
         set_latest(history, sum, part);
     sum->latest.vacant = false;
     sum->latest.coverage = MIN(so_far.coverage, part->coverage);
@@ -343,6 +204,30 @@ static void add_to_sum(const struct history *history, struct series *sum,
     /* Reads and writes share one peak. */
     bool repeats_peak = *part->metric == 'w' && *sum->latest.metric == 't';
     sum->latest.peak = so_far.peak + (repeats_peak ? 0 : part->peak);
+}
+
+static void end_sum(const struct history *history, struct series *sum)
+{
+    struct parts *parts = &sum->parts;
+
+    parts->most_taken[parts->level] = MAX(parts->most_taken[parts->level], parts->taken);
+    if (parts->taken < parts->known[parts->level]) {
+        struct dramstat_reading lacking = sum->latest;
+
+        worsen(&lacking, DRAMSTAT_NOT_COUNTED, "an interval lacks some of its rows");
+        drop_unknown_value(&lacking);
+        set_latest(history, sum, &lacking);
+    }
+    slots_spread(history, sum);
+}
+
+bool history_is_scattered(const struct history *history)
+{
+    ARRAY_EACH (series, &history->series)
+        for (size_t level = 0; level < LENGTH((*series)->parts.known); level++)
+            if ((*series)->parts.most_taken[level] < (*series)->parts.known[level])
+                return true;
+    return false;
 }
 
 const struct series *history_sum(const struct history *history, int socket, const char *metric)
@@ -357,7 +242,7 @@ const struct series *history_sum(const struct history *history, int socket, cons
 void history_end_interval(struct history *history)
 {
     ARRAY_EACH (sum, &history->open_sums)
-        spread(history, *sum);
+        end_sum(history, *sum);
     history->open_sums.count = 0;
     history->last_taken = NULL;
 }
@@ -382,7 +267,10 @@ int history_take(struct history *history, const char *host, const struct dramsta
         return fail(error, ERANGE, "a reading's time is not between the years 1970 and 2116");
     if (!goes_on(history, host, reading)) {
         history_end_interval(history);
-        TRY(make_room(history, reading->time_ns - reading->duration_ns, reading->time_ns, error));
+        TRY(slots_make_room(history, reading->time_ns - reading->duration_ns, reading->time_ns,
+                            error));
+        if (history->slides)
+            drop_departed(history);
         history->interval++;
     }
     history->next = 1 + TRY(find_series(history, host, reading, false, &series, error));
@@ -391,7 +279,7 @@ int history_take(struct history *history, const char *host, const struct dramsta
     if (!series->interval && is_traffic(series))
         TRY(link_sums(history, series, error));
     set_latest(history, series, reading);
-    spread(history, series);
+    slots_spread(history, series);
     history->last_taken = series;
     for (size_t i = 0; i < LENGTH(series->sums) && series->sums[i]; i++) {
         struct series *sum = series->sums[i];

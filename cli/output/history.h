@@ -12,6 +12,13 @@ struct slot {
     enum dramstat_status status; /* the worst that had a value */
 };
 
+/* The rows that make a sum. A run gives them at one level: system, socket or channel. */
+struct parts {
+    unsigned known[3], most_taken[3]; /* by level: in all, and in the fullest interval */
+    unsigned taken, level;            /* in the latest interval */
+    bool are_totals;                  /* likewise */
+};
+
 /* One metric of one scope. */
 struct series {
     struct dramstat_reading latest;
@@ -24,6 +31,7 @@ struct series {
 
     uint64_t identity, interval;
     struct series *sums[4];
+    struct parts parts;
     struct slot slots[];
 };
 
@@ -46,6 +54,8 @@ struct history {
 int history_take(struct history *history, const char *host, const struct dramstat_reading *reading,
                  struct dramstat_error *error);
 void history_end_interval(struct history *history);
+/* Whether some sum never had all its rows in one interval, as when they were not adjacent. */
+bool history_is_scattered(const struct history *history);
 /* One whole interval. */
 int history_add(struct history *history, const char *host, const struct dramstat_reading *readings,
                 size_t count, struct dramstat_error *error);

@@ -48,7 +48,8 @@ static void choose_drawn(struct entry *entries, size_t count)
     qsort(entries, count, sizeof *entries, by_chart_and_size);
     for (struct entry *entry = entries; entry < entries + count; entry++) {
         entry->is_drawn = entry->series->is_sum || is_channel_traffic(entry->series);
-        if (entry->is_drawn)
+        /* A region's reading does not say when in its interval it was. */
+        if (entry->is_drawn || entry->series->latest.scope.region)
             continue;
         if (!chart || compare_charts(chart, entry->series) != 0) {
             chart = entry->series;
@@ -81,6 +82,12 @@ static void add_level(struct text *text, double level)
     }
 }
 
+/* An interval that merely touches a slot is in its mean, but not in its `highest`. */
+static double highest_of(struct slot slot)
+{
+    return slot.seconds > 0 ? MAX(slot.highest, slot_mean(slot)) : NAN;
+}
+
 /* `marks` has a letter for each slot: the first of its status, in upper case if it has a gap. */
 static void add_slots(struct text *text, const struct history *history, const struct series *series,
                       int64_t end)
@@ -102,7 +109,7 @@ static void add_slots(struct text *text, const struct history *history, const st
 
             if (i > history->first)
                 text_char(text, ',');
-            add_level(text, is_high && slot.seconds > 0 ? slot.highest : slot_mean(slot));
+            add_level(text, is_high ? highest_of(slot) : slot_mean(slot));
         }
         text_char(text, ']');
     }
@@ -128,7 +135,7 @@ static void add_entry(struct output *data, const struct entry *entry)
         text_cell("status",
                   dramstat_status_name(isnan(mean) ? latest->status : entry->whole.status)),
         text_cell("reason", series->reason), real_cell("mean", mean, 0),
-        real_cell("highest", MAX(entry->whole.highest, mean), 0),
+        real_cell("highest", highest_of(entry->whole), 0), whole_cell("count", series->count),
         real_cell("seconds", entry->whole.seconds, 0), real_cell("peak", latest->peak, 0));
 }
 

@@ -27,6 +27,11 @@ static int write_page(struct output *output, const struct call *call, struct dra
     history_end_interval(&history);
     if (!history.series.count)
         return fail(error, ENODATA, "there are no readings to show");
+    if (history_is_scattered(&history)) {
+        error_set(error, EBADMSG, "no interval has the rows of all sockets and channels together");
+        error_remedy(error, "if the rows were sorted, sort them by `host` and `time` again");
+        return -EBADMSG;
+    }
     html_history(&output->text, &history, 0);
     return 0;
 }

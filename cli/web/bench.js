@@ -8,18 +8,20 @@ function sizeName(bytes) {
 const isLatency = (item) => item.unit === "ns";
 const medianOf = (item) => marked(figure(item.median), item.status);
 const figureTile = (name, item) => tile(name, medianOf(item), item.unit, `±${percent(item.spread)}`);
-const latencyPoint = (x, item, words) =>
-    ({ x, y: item.median, low: item.lowest, high: item.highest, words: `${words}\n${medianOf(item)} ns` });
+const latencyPoint = (x, item, words) => ({
+    x, y: item.median, low: item.lowest, high: item.highest, status: item.status,
+    words: `${words}\n${medianOf(item)} ns`,
+});
 const RANGE_NOTE = "Dots are medians; the pale bars reach from the lowest trial to the highest.";
 
 function peakPart(figures) {
     const totals = figures.filter((item) => item.name == null);
     const rates = totals.filter((item) => !isLatency(item));
     const kernels = unique(rates.map((item) => item.metric));
-    const sets = groupBy(rates, (item) => item.threads).map(([threads, items], i) => ({
-        name: plural(threads, "thread"), colour: colour(i),
-        values: kernels.map((kernel) => items.find((item) => item.metric === kernel)?.median),
-    }));
+    const sets = groupBy(rates, (item) => item.threads).map(([threads, items], i) => {
+        const each = (field) => kernels.map((kernel) => items.find((item) => item.metric === kernel)?.[field]);
+        return { name: plural(threads, "thread"), colour: colour(i), values: each("median"), statuses: each("status") };
+    });
     const widest = rates.filter((item) => item.threads === most(rates.map((each) => each.threads)));
     return [
         row(widest.map((item) => figureTile(`${item.metric}, ${plural(item.threads, "thread")}`, item)),
@@ -68,7 +70,8 @@ views.bench = (page, records) => {
             { name: "unit", value: (item) => item.unit },
             number("spread", (spread) => `±${percent(spread)}`), number("lowest", figure), number("highest", figure),
         ], figures)),
-        unique(figures.map((item) => item.reason)).map((reason) => reason && note(`~ estimated: ${reason}.`)),
+        unique(figures.map((item) => item.reason))
+            .map((reason) => reason && note(`Estimated (~, a pale bar or a hollow dot): ${reason}.`)),
         note("Bytes are the program's, as in STREAM, and a GB is 10⁹ of them. ± spans the middle half of the trials."),
     ];
 };

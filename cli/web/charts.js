@@ -1,6 +1,7 @@
 // Charts. An axis is {from, to, ticks, label(tick), title}, and may be `isLog`.
 
 const MARGIN = { left: 52, right: 14, top: 24, bottom: 38 };
+const LOWEST_TOP = 0.01; // finer labels would not fit the margin
 
 function steps(from, to, step) {
     const first = Math.ceil(from / step - 1e-9);
@@ -125,10 +126,12 @@ function slotTime(page, slot) {
     return `${time.day} ${page.step < 1 ? time.instant : time.second}`;
 }
 
+const slotStatus = ({ marks }, slot) => ({ o: "ok", s: "scaled", e: "estimated" })[marks[slot].toLowerCase()];
+
 // A line is {name, colour, means, highs, marks}. It stops at a gap, and is dashed where its values
 // are scaled or estimated. Its shade reaches up to the highs, if slots hold several intervals.
 function timeChart(page, unit, lines, { peak = 0, top = 0 } = {}) {
-    const highest = most([peak * 1.05, top, ...lines.map((line) => most(line.highs ?? line.means))]);
+    const highest = most([LOWEST_TOP, peak * 1.05, top, ...lines.map((line) => most(line.highs ?? line.means))]);
 
     function paintLine({ x, y }, line) {
         const at = (slot) => x(page.start + slot * page.step);
@@ -137,7 +140,7 @@ function timeChart(page, unit, lines, { peak = 0, top = 0 } = {}) {
             ...values.slice(first, end).map((value, i) => [at(first + i + 0.5), y(value)]),
             [at(end), y(values[end - 1])],
         ];
-        const isSure = (slot) => line.marks[slot].toLowerCase() === "o";
+        const isSure = (slot) => slotStatus(line, slot) === "ok";
         const stretches = (test) => runs(page.slots, (slot) => line.means[slot] != null && test(slot));
         const shade = (run) => line.highs
             ? [...trace(line.highs, run), ...trace(line.means, run).reverse()]
@@ -145,7 +148,8 @@ function timeChart(page, unit, lines, { peak = 0, top = 0 } = {}) {
         const stroke = (kind) => (run) =>
             svg("path", { class: kind, d: path(trace(line.means, run)), stroke: line.colour });
         return [
-            (line.highs || lines.length < 3) && stretches(() => true).map((run) =>
+            // Two colours on each other would look like the grey of a gap.
+            (line.highs || lines.length === 1) && stretches(() => true).map((run) =>
                 svg("path", { d: path(shade(run)), fill: line.colour, opacity: line.highs ? 0.22 : 0.08 })),
             stretches(isSure).map(stroke("line")),
             stretches((slot) => !isSure(slot)).map(stroke("line doubtful")),
@@ -162,8 +166,9 @@ function timeChart(page, unit, lines, { peak = 0, top = 0 } = {}) {
 
     function explain(frame, px) {
         const slot = slotAt(page, frame, px);
-        const value = ({ means, highs }) => means[slot] == null ? "no value"
-            : `${figure(means[slot])} ${unit}${highs ? `, at most ${figure(highs[slot])}` : ""}`;
+        const show = (line, values) => marked(figure(values[slot]), slotStatus(line, slot));
+        const value = (line) => line.means[slot] == null ? "no value"
+            : `${show(line, line.means)} ${unit}${line.highs ? `, at most ${show(line, line.highs)}` : ""}`;
         return [slotTime(page, slot), ...lines.map((line) => `${line.name}: ${value(line)}`)].join("\n");
     }
 
@@ -212,7 +217,8 @@ function heatMap(page, title, bands) {
     return chart(height, timeAxis(page.start, page.end), yAxis, paint, explain);
 }
 
-// Bars side by side: a set is {name, colour, values}, with a value for each of the `names`.
+// Bars side by side: a set is {name, colour, values}, with a value for each of the `names`, and
+// perhaps `statuses` for them. An estimate is pale.
 function barChart(xTitle, yTitle, names, sets) {
     const xAxis = {
         title: xTitle, from: 0, to: names.length,
@@ -223,16 +229,20 @@ function barChart(xTitle, yTitle, names, sets) {
         return sets.map((set, place) => set.values.map((value, i) => value != null && svg("rect", {
             x: x(i + 0.5) + (place - sets.length / 2) * width + 1, y: y(value),
             width: Math.max(width - 2, 1), height: y(0) - y(value), rx: 2, fill: set.colour,
+            opacity: set.statuses?.[i] === "estimated" ? 0.5 : null,
         })));
     };
     const explain = (frame, px) => {
         const i = slotAt({ slots: names.length }, frame, px);
-        return [names[i], ...sets.map((set) => `${set.name}: ${figure(set.values[i] ?? NaN)} ${yTitle}`)].join("\n");
+        const value = ({ values, statuses }) =>
+            values[i] == null ? "no value" : `${marked(figure(values[i]), statuses?.[i])} ${yTitle}`;
+        return [names[i], ...sets.map((set) => `${set.name}: ${value(set)}`)].join("\n");
     };
     return chart(280, xAxis, linearAxis(yTitle, most(sets.map((set) => most(set.values)))), paint, explain);
 }
 
-// A point is {x, y, low, high, words}; a mark, {x, label}, is a vertical line.
+// A point is {x, y, low, high, status, words}, and hollow if it is an estimate. A mark,
+// {x, label}, is a vertical line.
 function curveChart(xAxis, yAxis, points, marks = []) {
     const paint = ({ x, y, top, bottom }) => [
         marks.filter((mark) => mark.x > xAxis.from && mark.x < xAxis.to).map((mark) => [
@@ -245,7 +255,10 @@ function curveChart(xAxis, yAxis, points, marks = []) {
                 x1: x(point.x), x2: x(point.x), y1: y(point.low), y2: y(point.high),
                 stroke: colour(0), "stroke-width": 5, "stroke-linecap": "round", opacity: 0.25,
             }),
-            svg("circle", { cx: x(point.x), cy: y(point.y), r: 3.2, fill: colour(0) }),
+            svg("circle", {
+                cx: x(point.x), cy: y(point.y), r: 3, stroke: colour(0),
+                fill: point.status === "estimated" ? "var(--card)" : colour(0),
+            }),
         ]),
     ];
     const explain = ({ x, y }, px, py) => {

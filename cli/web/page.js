@@ -28,7 +28,7 @@ async function refresh() {
     const isInUse = document.hidden || main.querySelector(".chart:hover") || !getSelection().isCollapsed;
     try {
         if (!isInUse) {
-            const reply = await fetch(location.href);
+            const reply = await fetch(location.href, { signal: AbortSignal.timeout(10000) });
             content = readData(new DOMParser().parseFromString(await reply.text(), "text/html"));
             draw();
         }

@@ -35,6 +35,7 @@ function groupBy(items, keyOf) {
 }
 
 // Control characters, and those that turn the direction of what follows.
+// eslint-disable-next-line no-control-regex
 const printable = (words) => words.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, "?");
 
 const grouping = new Intl.NumberFormat("en");
@@ -45,6 +46,7 @@ const figure = (number) =>
     : number.toFixed(number >= 100 ? 1 : 2);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const marked = (text, status) => ({ scaled: `${text}*`, estimated: `~${text}` })[status] ?? text;
+const worstStatus = (statuses) => ["estimated", "scaled"].find((status) => statuses.includes(status)) ?? "ok";
 
 function heading(title, ...lines) {
     document.title = `dramstat: ${title}`;

@@ -7,15 +7,18 @@ const METRIC_TITLES = new Map(Object.entries({
     llc_occupancy: "Last-level cache held",
 }));
 
-function unitOf({ unit, isRate }) {
+// A unit and its factor. All series of one event have the same, which suits the `highest` of them.
+function unitOf({ unit, isRate }, highest) {
     if (unit === "bytes") return isRate ? ["GB/s", 1e-9] : ["MB", 1e-6];
-    return { events: ["million/s", 1e-6], ns: ["ns", 1], ratio: ["%", 100] }[unit];
+    if (unit !== "events") return unit === "ratio" ? ["%", 100] : ["ns", 1];
+    return highest >= 1e6 ? ["million/s", 1e-6] : highest >= 1e3 ? ["thousand/s", 1e-3] : ["a second", 1];
 }
 
 function scopeName(series) {
     const numbered = ["socket", "channel", "node", "cpu", "pid"]
         .filter((part) => series[part] != null).map((part) => `${part} ${series[part]}`);
-    const named = [series.pmu, series.cgroup, series.region, series.name].filter((part) => part != null);
+    const region = series.region == null ? null : `region ${series.region}`;
+    const named = [series.pmu, series.cgroup, region, series.name].filter((part) => part != null);
     return [...numbered, ...named].join(", ") || "system";
 }
 
@@ -26,8 +29,10 @@ function gatherSeries(records) {
         if (record.kind === "series") all.push(record);
         if (record.kind === "slots") Object.assign(all.at(-1), record);
     }
+    const highest = new Map(groupBy(all, (series) => series.metric)
+        .map(([metric, parts]) => [metric, most(parts.map((part) => part.highest))]));
     return all.map((series) => {
-        const [shownUnit, factor] = unitOf(series);
+        const [shownUnit, factor] = unitOf(series, highest.get(series.metric));
         const convert = (value) => (value == null ? null : value * factor);
         return {
             ...series, shownUnit, scope: scopeName(series), peak: convert(series.peak),
@@ -47,15 +52,14 @@ function summaryTiles(all) {
     const measured = all.filter((series) => series.mean != null);
     const system = measured.filter((series) => series.isSum && series.socket == null);
     const ofMetric = (metric) => system.filter((series) => series.metric === metric);
-    const show = (name) => (series) => tile(name, marked(figure(series.mean), series.status),
-        series.shownUnit, `highest ${figure(series.highest)}`);
+    const show = (name, { mean, highest, status, shownUnit }, format = figure) =>
+        tile(name, marked(format(mean), status), shownUnit, `highest ${marked(format(highest), status)}`);
     return row(
-        DIRECTIONS.map((metric) => ofMetric(metric).map(show(`mean ${metric}`))),
+        DIRECTIONS.map((metric) => ofMetric(metric).map((series) => show(`mean ${metric}`, series))),
         ofMetric("total").filter((total) => total.peak).map((total) =>
-            tile("of peak", marked(whole((100 * total.mean) / total.peak), total.status), "%",
-                `highest ${whole((100 * total.highest) / total.peak)}`)),
+            show("of peak", { ...total, shownUnit: "%" }, (rate) => whole((100 * rate) / total.peak))),
         measured.filter((series) => series.source === "probe" && series.metric === "latency")
-            .map((series) => show(`latency, ${series.scope}`)(series)));
+            .map((series) => show(`latency, ${series.scope}`, series)));
 }
 
 function trafficCards(page, all) {
@@ -71,11 +75,14 @@ function trafficCards(page, all) {
     }));
 }
 
-// Reads and writes together.
+// Reads and writes together; or the totals, where counters cannot tell them apart.
 function channelsOf(page, parts) {
     const add = (values) => (values.includes(undefined) || values.includes(null) ? null : sum(values));
-    return groupBy(parts, (part) => part.channel).map(([channel, both]) => ({
+    const totals = parts.filter((part) => part.metric === "total");
+    return groupBy(totals.length ? totals : parts, (part) => part.channel).map(([channel, both]) => ({
         name: String(channel),
+        status: worstStatus(both.map((part) => part.status)),
+        statusAt: (slot) => worstStatus(both.map((part) => slotStatus(part, slot))),
         mean: add(both.map((part) => part.mean)),
         means: Array.from({ length: page.slots }, (_, slot) => add(both.map((part) => part.means?.[slot]))),
     }));
@@ -94,11 +101,12 @@ function heatCard(page, socket, parts) {
     const signed = (share) => `${share < 0 ? "−" : "+"}${whole(100 * Math.abs(share))}%`;
     const shade = (value, slot) => isAbsolute ? value / (highest || 1)
         : even[slot] == null ? null : excess(value, slot) / FULL_SHADE;
-    const bands = busy.map(({ name, means }) => ({
+    const bands = busy.map(({ name, means, statusAt }) => ({
         name,
         shades: means.map((value, slot) => (value == null ? null : shade(value, slot))),
         describe: (slot) => means[slot] == null ? "no value"
-            : `${figure(means[slot])} GB/s${even[slot] ? `, ${signed(excess(means[slot], slot))}` : ""}`,
+            : `${marked(figure(means[slot]), statusAt(slot))} GB/s` +
+                (even[slot] ? `, ${signed(excess(means[slot], slot))}` : ""),
     }));
     if (!bands.length) return null;
 
@@ -107,17 +115,21 @@ function heatCard(page, socket, parts) {
     const keys = isAbsolute ? [key("0", "var(--neutral)"), key(`${figure(highest)} GB/s`, colour(1))]
         : [key(signed(-FULL_SHADE), colour(0)), key("even", "var(--neutral)"), key(signed(FULL_SHADE), colour(1))];
     const busiest = busy.reduce((a, b) => (b.mean > a.mean ? b : a)), mean = evenShare(busy.map((c) => c.mean));
+    const status = worstStatus(busy.map((channel) => channel.status));
     const idle = channels.filter(isIdle).map((channel) => channel.name);
-    return card(`Channels, socket ${socket}`, [keys, html("span", {}, button("balance", false), " ", button("GB/s", true))],
+    const buttons = html("span", {}, button("balance", false), " ", button("GB/s", true));
+    return card(`Channels, socket ${socket}`, [keys, buttons],
         heatMap(page, "channel", bands),
-        mean > 0 && note(`Channel ${busiest.name} is the busiest: ${signed(busiest.mean / mean - 1)} against an even share.`),
+        mean > 0 &&
+            note(`Channel ${busiest.name} is the busiest: ${signed(busiest.mean / mean - 1)} against an even share.`),
+        status !== "ok" && note(`These values are ${status}, some or all of the time.`),
         idle.length > 0 && note(`Left out, with no traffic at all, as without a DIMM: channel ${idle.join(", ")}.`));
 }
 
 function metricCard(page, metric, parts) {
     const drawn = parts.filter((part) => part.means);
     const lines = drawn.map((part, i) => asLine(part, part.scope, i));
-    const measured = parts.filter((part) => part.mean != null).length;
+    const measured = parts.filter((part) => part.mean != null && part.region == null).length;
     return lines.length > 0 && card(METRIC_TITLES.get(metric) ?? metric, keysOf(lines),
         timeChart(page, parts[0].shownUnit, lines),
         measured > lines.length && note(`The largest ${lines.length} of ${whole(measured)}; the table has all.`));
@@ -137,8 +149,20 @@ function seriesTable(title, items) {
     ], items));
 }
 
+const isRegionFact = (series) => series.region != null && ["calls", "time"].includes(series.metric);
+
+function regionsTable(all) {
+    const items = all.filter((series) => isRegionFact(series) && series.metric === "calls");
+    const format = (digits) => (value, series) => marked(digits(value), series.status);
+    return items.length > 0 && card("Regions", null, table(`regions ${items[0].host}`, [
+        { name: "region", value: (series) => series.region },
+        { name: "calls", value: (series) => series.count, format: format(whole) },
+        { name: "seconds", value: (series) => series.seconds, format: format(figure) },
+    ], items), note("A region's rates, in the table of other readings, are over these seconds."));
+}
+
 function reasonsCard(all) {
-    const reasons = groupBy(all.filter((series) => series.reason && !series.isSum || series.mean == null),
+    const reasons = groupBy(all.filter((series) => series.reason || series.mean == null),
         (series) => series.reason ?? "no value was given");
     return reasons.length > 0 && card("Missing and estimated values", null, reasons.map(([reason, parts]) =>
         note(`${unique(parts.map((part) => part.metric)).slice(0, 8).join(", ")}: ${reason}.`)));
@@ -147,7 +171,7 @@ function reasonsCard(all) {
 function hostPage(page, host, all) {
     const from = clock(page.start), to = clock(page.end);
     const isTraffic = (series) => series.isSum || series.isChannel;
-    const others = all.filter((series) => !isTraffic(series));
+    const others = all.filter((series) => !isTraffic(series) && !isRegionFact(series));
     const channels = groupBy(all.filter((series) => series.isChannel), (series) => series.socket);
     const slots = all.some((series) => series.highs)
         ? `Lines are means over ${plain(page.step)} s, and shades reach the highest interval.`
@@ -160,6 +184,7 @@ function hostPage(page, host, all) {
         row(groupBy(others, (series) => series.metric).map(([metric, parts]) => metricCard(page, metric, parts))),
         reasonsCard(all),
         seriesTable("Traffic", all.filter(isTraffic).sort(widestFirst)),
+        regionsTable(all),
         seriesTable("Other readings", others),
     ];
 }

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from support.native import DRAMSTAT, dramstat, program, run
-from support.views import serving, write_readings
+from support.views import serving, write_readings, write_undirected_readings
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -57,6 +57,29 @@ def test_names_stay_text(draw, tmp_path):
     assert not re.search("<script|<img|<!--|\x1b", main)
     for name in names:
         assert html.escape(name.replace("\x1b", "?"), quote=False) in main
+
+
+def test_estimates_without_a_direction(draw, tmp_path):
+    write_undirected_readings(tmp_path / "r")
+    hover = """for (const box of document.querySelectorAll(".chart")) {
+        const { left, top } = box.getBoundingClientRect();
+        box.onpointermove({ clientX: left + 100, clientY: top + 30 }); }"""
+    main = draw(dramstat("report", "-f", "html", tmp_path / "r").out, hover)
+    assert "<b>~6.00</b>" in main and "highest ~6.00" in main and 'class="line"' not in main
+    assert "total: ~3.00 GB/s" in main and "channel 0: ~1.00 GB/s, −33%" in main
+    assert "Channel 1 is the busiest: +33%" in main and "total: approximate." in main
+
+
+def test_rare_events_and_regions(draw, tmp_path):
+    row = {"v": 1, "host": "a", "time": 1798876801, "seconds": 1, "metric": "faults", "value": 12}
+    row |= {"unit": "events", "status": "estimated", "reason": "a guess", "source": "perf"}
+    inside = row | {"region": "w", "seconds": 0.25}
+    rows = row, inside, inside | {"metric": "calls", "value": 7, "status": "ok"}
+    (tmp_path / "r").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    main = draw(dramstat("report", "-f", "html", tmp_path / "r").out)
+    cells = re.sub("(<[^>]*>)+", "|", main)
+    assert "|system|faults|~12.00|~12.00|a second|" in cells and "|region w|faults|~48.00|" in cells
+    assert "|w|7|0.25|" in cells and main.count('class="chart"') == 1 and '"gap"' not in main
 
 
 def test_the_live_page(draw):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.native import dramstat
-from support.views import page_records, write_readings
+from support.views import page_records, write_readings, write_undirected_readings
 
 
 def series_of(path, **keys):
@@ -45,3 +45,24 @@ def test_the_readings_are_never_overwritten(tmp_path):
     write_readings(tmp_path / "r", 1, 1)
     dramstat("report", "-f", "html", "-o", tmp_path / "r", tmp_path / "r", status=2)
     assert (tmp_path / "r").read_text().startswith("{")
+
+
+def test_totals_without_a_direction_are_summed(tmp_path):
+    write_undirected_readings(tmp_path / "r")
+    total = series_of(tmp_path / "r", metric="total", socket=None)[1]
+    assert (total["means"], total["status"]) == ([6e9] * 3, "estimated")
+
+
+def test_an_interval_that_lacks_rows_has_no_sum(tmp_path):
+    write_readings(tmp_path / "r", 3, 2)
+    lines = (tmp_path / "r").read_text().splitlines(True)
+    (tmp_path / "r").write_text("".join(lines[:9] + lines[10:]))
+    assert series_of(tmp_path / "r", metric="total", socket=None)[1]["means"][1] is None
+    assert series_of(tmp_path / "r", metric="read", socket=None)[1]["means"] == [6e9] * 3
+
+
+def test_rows_sorted_by_socket_are_refused(tmp_path):
+    write_readings(tmp_path / "r", 3, 2)
+    lines = (tmp_path / "r").read_text().splitlines(True)
+    (tmp_path / "r").write_text("".join(sorted(lines, key=lambda line: '"socket":1' in line)))
+    assert "sort them by" in dramstat("report", "-f", "html", tmp_path / "r", status=1).err

@@ -89,3 +89,15 @@ def write_readings(path: Path, seconds: int, channels: int, missing: range = ran
                 for channel in range(channels)
                 for metric, rate in (("read", 10**9), ("write", 10**9 // 4))
             )
+
+
+def write_undirected_readings(path: Path) -> None:
+    """Three seconds as Zen 3 gives them: on two sockets, channel N moves N + 1 GB/s."""
+    write_readings(path, 3, 2)
+    rows = []
+    for row in map(json.loads, path.read_text().splitlines()):
+        rows.append(row | {"value": None, "status": "unavailable", "reason": "no direction"})
+        if row["metric"] == "write":
+            total = {"metric": "total", "value": 4 * row["value"], "reason": "approximate"}
+            rows.append(row | total | {"status": "estimated"})
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))

@@ -144,6 +144,16 @@ def test_top_fits_24_channels_and_changes_nothing_until_asked(lab):
     assert "unattributed" in processes and "<script>" in processes and "=1+1" in processes
 
 
+@on("milan")
+def test_totals_without_a_direction_are_summed(lab):
+    out = lab.run(f"""{HELPERS}{TMUX}
+        {BACKGROUND}; tmux new -d -x 80 -y 24 'dramstat top'
+        await '^all +- +- +1[01]\\.[0-9]+~'; tmux send q; rm screen
+        while pgrep -x dramstat >/dev/null; do sleep 0.1; done
+        serve; sleep 2; scrape""").out
+    assert 0.2 < parse_metrics(out)["dramstat_coverage_ratio"]['socket="0"'] < 0.8
+
+
 # systemd as the first process of a namespace, with this unit alone.
 UNDER_SYSTEMD = f"""{HELPERS}
 cp "$(which dramstat)" /usr/local/bin/; units=/etc/systemd/system/dramstat.service
