@@ -60,6 +60,8 @@ _dramstat() {
         _dramstat_files -f
     elif [[ $operands == *EVENT* ]]; then
         _dramstat_events
+    elif [[ $operands =~ ^\[([[:lower:]|]+)\] ]]; then
+        _dramstat_offer -W "${BASH_REMATCH[1]//|/ }"
     fi
 }
 

@@ -14,6 +14,7 @@ _dramstat_value() {
     DIR) _files -/ ;;
     *EVENT*) _dramstat_events ;;
     PID*) _pids ;;
+    \[[[:lower:]]*) compadd -- ${(s:|:)${${1#?}%%\]*}} ;;
     *) _message -- "$1" ;;
     esac
 }

@@ -45,6 +45,7 @@ CASES = [
     ("dramstat who --max", "--max-rmids"),
     ("dramstat count -f js", "json"),
     ("dramstat count -e cs,alignment-f", "cs,alignment-faults"),
+    ("dramstat bench loa", "loaded"),
     ("dramstat report LICE", "LICENSE"),
     ("dramstat count -e cs -- cat LICE", "LICENSE"),
 ]
