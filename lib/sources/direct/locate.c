@@ -144,7 +144,7 @@ static int add_window(struct direct *direct, const struct function *function, in
 {
     enum { BASE = 0xd0, BASE_MASK = 0x1fffffff, BASE_SHIFT = 23 };
     enum { FIRST_PART = 0xd8, PART_MASK = 0x7ff, PART_SHIFT = 12 };
-    enum { FIRST_CHANNEL = 0x22800, CHANNEL_STRIDE = 0x4000 };
+    enum { FIRST_CHANNEL = 0x22800 };
     const struct mmio_window *window = &direct->map->window;
     AUTO(port_close) struct port config = {.fd = -1};
     struct port port;
@@ -159,7 +159,7 @@ static int add_window(struct direct *direct, const struct function *function, in
         uint32_t part = port_read(&config, FIRST_PART + 4 * (channel / window->channels_each));
         uint64_t address =
             ((uint64_t)(base & BASE_MASK) << BASE_SHIFT | (part & PART_MASK) << PART_SHIFT) +
-            FIRST_CHANNEL + (uint64_t)CHANNEL_STRIDE * (channel % window->channels_each);
+            FIRST_CHANNEL + (uint64_t)window->channel_stride * (channel % window->channels_each);
 
         /* A controller that a smaller die lacks must not count another's traffic again. */
         if (part == NO_ANSWER || is_mapped(direct, address))

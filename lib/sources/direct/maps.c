@@ -31,10 +31,11 @@ static const struct register_map maps[] = {
                   {0x2042, SLOT(12, 2)}, {0x2046, SLOT(12, 6)}, {0x204a, SLOT(13, 2)}},
      BY_PCI, .event_bits = WITH_INVERT},
     {"icx", {0x3450, 0xc0, 0xd4},
-     .window = {0x3451, .controllers = 4, .channels_each = 3},
+     .window = {0x3451, .controllers = 4, .channels_each = 3, .channel_stride = 0x4000},
      BY_MMIO, .event_bits = WITH_INVERT, .freeze = 1 << 8, .enable = CONTROL_ENABLE},
+    /* The stride is that of Linux's i10nm_edac driver; the others ask the discovery table. */
     {"spr emr", {0x3250, 0xc0, 0xd4},
-     .window = {0x3251, .controllers = 4, .channels_each = 2},
+     .window = {0x3251, .controllers = 4, .channels_each = 2, .channel_stride = 0x8000},
      BY_MMIO, .event_bits = WITH_INVERT, .freeze = 1 << 0},
 };
 /* clang-format on */

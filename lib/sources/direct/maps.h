@@ -30,6 +30,7 @@ struct ubox {
 struct mmio_window {
     uint16_t id; /* 0: the channels are PCI functions */
     uint8_t controllers, channels_each;
+    uint16_t channel_stride; /* in bytes, within a controller */
 };
 
 struct register_map {

@@ -8,7 +8,7 @@ static uint32_t channel_address(unsigned channel)
     unsigned per_controller = machine->imc->channels_per_controller;
 
     return channel / per_controller * BAR_CONTROLLER + FIRST_CHANNEL +
-           channel % per_controller * 0x4000;
+           channel % per_controller * machine->imc->channel_stride;
 }
 
 /* Where Linux finds the counters from Sapphire Rapids on: a header, then units. */
