@@ -169,6 +169,18 @@ static void a_socket_is_never_guessed(void **state)
     assert_refused(find("clx"), ENODEV, "no memory controller of socket 0");
 }
 
+static void dies_are_not_taken_for_sockets(void **state)
+{
+    (void)state;
+    machine.cpus.items = &(struct dramstat_cpu){0};
+    machine.cpus.count = 1;
+    put(CPU_FOLDER "/cpu0/topology/core_siblings_list", 0, "0-95", 4);
+    put(CPU_FOLDER "/cpu0/topology/die_cpus_list", 0, "0-47", 4);
+    assert_refused(find("clx"), ENODEV, "several dies");
+    put(CPU_FOLDER "/cpu0/topology/die_cpus_list", 0, "0-95", 4);
+    find_one_channel();
+}
+
 static void memory_is_mapped_only_at_real_and_distinct_addresses(void **state)
 {
     (void)state;
@@ -255,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(sockets_come_from_the_node_map_of_the_same_segment),
         TEST(a_socket_is_never_guessed),
+        TEST(dies_are_not_taken_for_sockets),
         TEST(memory_is_mapped_only_at_real_and_distinct_addresses),
         TEST(groups_share_equal_events_and_no_more_than_four),
         TEST(the_high_half_is_read_whenever_it_can_have_changed),

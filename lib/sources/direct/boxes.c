@@ -1,6 +1,7 @@
 /* The memory controllers of Intel's servers, without the kernel's driver. */
 #include "counters.h"
 #include "unit.h"
+#include <string.h>
 
 static void release_direct(void *context)
 {
@@ -28,6 +29,21 @@ static int check_driver(const struct dramstat_machine *machine, const struct con
     error_remedy(error, "leave out --source direct, to count through the driver; or unload it with "
                         "`sudo rmmod intel_uncore`; or add --force");
     return -EADDRINUSE;
+}
+
+/* Their UBOXes number the dies, so one socket's traffic would be shown as another's. */
+static bool has_several_dies(const struct dramstat_machine *machine)
+{
+    char die[256], package[sizeof die];
+
+    if (!machine->cpus.count)
+        return false;
+    int cpu = machine->cpus.items[0].id;
+    return read_text(machine->root, die, sizeof die, CPU_FOLDER "/cpu%d/topology/die_cpus_list",
+                     cpu) > 0 &&
+           read_text(machine->root, package, sizeof package,
+                     CPU_FOLDER "/cpu%d/topology/core_siblings_list", cpu) > 0 &&
+           strcmp(die, package) != 0;
 }
 
 static int check_users(const struct direct *direct, struct dramstat_error *error)
@@ -120,6 +136,12 @@ static int open_direct(struct dramstat_monitor *monitor, const struct controller
 
     if (!map)
         return fail(error, ENODEV, "dramstat has no register map for this CPU");
+    if (has_several_dies(machine)) {
+        error_set(error, ENODEV,
+                  "direct access cannot tell the sockets of a CPU with several dies");
+        error_remedy(error, "use --source perf, after `sudo modprobe intel_uncore`");
+        return -ENODEV;
+    }
     if (!force)
         TRY(check_driver(machine, controller, error));
     if (!machine->info.is_live)
