@@ -28,7 +28,6 @@ void catalogue_free(struct catalogue *catalogue)
         free((char *)entry->description);
     free(catalogue->layouts.items);
     free(catalogue->folder_entries.items);
-    names_free(&catalogue->pmus);
 }
 
 const char *catalogue_title(const struct catalogue *catalogue)

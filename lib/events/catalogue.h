@@ -42,8 +42,7 @@ struct catalogue {
     bool has_sysfs; /* the machine's PMUs are this generation's */
     const char *folder;
 
-    bool has_listed_pmus, has_read_folder;
-    struct names pmus;
+    bool has_read_folder;
     ARRAY(struct layout *) layouts;
     struct entries folder_entries;
 };

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const struct names *catalogue_pmus(struct catalogue *catalogue)
+const struct names *catalogue_pmus(const struct catalogue *catalogue)
 {
-    if (catalogue->has_sysfs && !catalogue->has_listed_pmus)
-        list_folder(catalogue->machine->root, &catalogue->pmus, PMU_FOLDER);
-    catalogue->has_listed_pmus = true;
-    return &catalogue->pmus;
+    static const struct names none;
+
+    return catalogue->has_sysfs ? &catalogue->machine->pmu_names : &none;
 }
 
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE])

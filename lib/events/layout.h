@@ -28,7 +28,7 @@ int layouts_of_cores(struct catalogue *catalogue, const struct layout *layouts[3
                      struct dramstat_error *error);
 
 /* The kernel's PMUs; none if they are another CPU's. */
-const struct names *catalogue_pmus(struct catalogue *catalogue);
+const struct names *catalogue_pmus(const struct catalogue *catalogue);
 /* "uncore_imc_*" for "uncore_imc_3"; a name without a number stays as it is. */
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
 bool pmus_overlap(const char *a, const char *b);

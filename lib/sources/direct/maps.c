@@ -1,7 +1,6 @@
 /* The ids, offsets and bits are those of Linux's intel_uncore driver and of Intel PCM. */
 #include "maps.h"
-#include "macros.h"
-#include <string.h>
+#include "events/words.h"
 
 /* clang-format off */
 #define SLOT(device, function) ((device) << 3 | (function))
@@ -42,15 +41,8 @@ static const struct register_map maps[] = {
 
 const struct register_map *register_map_of(const char *generation)
 {
-    size_t length = generation ? strlen(generation) : 0;
-
     TABLE_EACH (map, maps)
-        for (const char *name = map->generations; length && *name; name += strspn(name, " ")) {
-            size_t name_length = strcspn(name, " ");
-
-            if (name_length == length && strncmp(name, generation, length) == 0)
-                return map;
-            name += name_length;
-        }
+        if (generation && has_word(map->generations, generation))
+            return map;
     return NULL;
 }
