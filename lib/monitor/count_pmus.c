@@ -270,6 +270,7 @@ static int add_group(struct counting *counting, const struct batch *batch,
         share.shape.scope.pmu = request.what;
         share.shape.status = members[i].caveat ? DRAMSTAT_ESTIMATED : DRAMSTAT_OK;
         share.shape.reason = members[i].caveat;
+        share.term.alternate = batch->pmu.type;
         share.alternates =
             place->pid == DRAMSTAT_NONE ? 0 : alternates_of(counting, batch, members + i);
         plan_add(&counting->plan, share);

@@ -8,7 +8,6 @@ struct sums {
     double divisor;
     double tick_rates; /* a ns, summed over the clocks that run */
     unsigned tick_sources;
-    int64_t shared_enabled_ns, shared_running_ns; /* for rows with alternates */
 };
 
 struct dramstat_reading reading_shape(const char *metric, enum dramstat_unit unit,
@@ -52,6 +51,30 @@ static double account_for_gaps(struct dramstat_reading *reading, int64_t enabled
     }
     worsen(reading, DRAMSTAT_SCALED, NULL);
     return (double)enabled_ns / (double)running_ns;
+}
+
+/* Alternates are read one after another, and any time may pass between. So their running times,
+ * which add up, are held against the shortest of their intervals, and even so not to the letter. */
+static double account_for_shared_gaps(const struct row *row, const struct dramstat_snapshot *from,
+                                      const struct dramstat_snapshot *to,
+                                      struct dramstat_reading *reading)
+{
+    int64_t shortest_ns = INT64_MAX, enabled_ns = 0, running_ns = 0;
+
+    ARRAY_EACH (term, &row->terms) {
+        struct tally change = change_of(term, from, to);
+
+        enabled_ns += change.enabled_ns;
+        running_ns += change.running_ns;
+        if (term + 1 == row->terms.items + row->terms.count ||
+            term[1].alternate != term->alternate) {
+            shortest_ns = MIN(shortest_ns, enabled_ns);
+            enabled_ns = 0;
+        }
+    }
+    return running_ns < shortest_ns - shortest_ns / 100
+               ? account_for_gaps(reading, shortest_ns, running_ns)
+               : 1;
 }
 
 static void add_term(struct sums *sums, const struct term *term, const struct tally *change,
@@ -110,26 +133,19 @@ void row_evaluate(const struct row *row, const struct dramstat_snapshot *from,
     reading->vacant = reading->scope.channel != DRAMSTAT_NONE && row->terms.count;
     ARRAY_EACH (term, &row->terms) {
         struct tally change = change_of(term, from, to);
-        double factor = 1;
 
         if (change.flaws)
             worsen(reading, change.last_flaw->status, change.last_flaw->reason);
-        if (row->alternates > 1) {
-            sums.shared_enabled_ns += change.enabled_ns / row->alternates;
-            sums.shared_running_ns += change.running_ns;
-        } else {
-            factor = account_for_gaps(reading, change.enabled_ns, change.running_ns);
-        }
-        add_term(&sums, term, &change, factor);
+        add_term(&sums, term, &change,
+                 row->alternates > 1
+                     ? 1
+                     : account_for_gaps(reading, change.enabled_ns, change.running_ns));
         has_ticks |= term->role == TICKS;
         reading->vacant &= term->group->clock_state != CLOCK_RUNS;
     }
     reading->vacant = reading->vacant && row->terms.items[0].group->clock_state == CLOCK_STILL;
-    /* Alternates are started and read one after another, so their times never quite agree. */
-    if (sums.shared_running_ns < sums.shared_enabled_ns - sums.shared_enabled_ns / 100)
-        sums.scaled =
-            (double)sums.exact *
-            (account_for_gaps(reading, sums.shared_enabled_ns, sums.shared_running_ns) - 1);
+    if (row->alternates > 1 && row->alternates != PART_TIME)
+        sums.scaled = (double)sums.exact * (account_for_shared_gaps(row, from, to, reading) - 1);
 
     if (reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS)
         finish_amount(&sums, reading);

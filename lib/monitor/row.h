@@ -15,7 +15,8 @@ struct term {
     const struct group *group;
     unsigned counter;
     enum role role;
-    int64_t weight; /* may be negative; a result below zero is shown as zero */
+    int64_t weight;     /* may be negative; a result below zero is shown as zero */
+    uint32_t alternate; /* names its set, in a row with alternates; a set's terms stand together */
 };
 
 /* In `alternates`: the others are not in this row, so time off the counters says nothing. */
@@ -26,7 +27,7 @@ struct row {
      * Its owner may change them at any time. */
     struct dramstat_reading shape;
     ARRAY(struct term) terms;
-    /* The terms come in sets of this many, which take turns by nature: a task on a hybrid CPU runs
+    /* The terms come in this many sets, which take turns by nature: a task on a hybrid CPU runs
      * on one type of core at a time. 0 or 1: they do not. */
     unsigned alternates;
     bool is_hidden, is_retired;

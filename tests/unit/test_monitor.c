@@ -184,6 +184,39 @@ static void time_off_the_counter_is_scaled_or_not_counted(void **state)
     assert_int_equal(read_at(fake, 10).status, DRAMSTAT_OK);
 }
 
+static void alternates_are_scaled_only_for_time_that_none_counted(void **state)
+{
+    (void)state;
+    struct fake *big = add_fake((struct group){0}), *small = add_fake((struct group){0});
+    struct row *row = add_row(DRAMSTAT_EVENTS, big);
+    assert_true(ARRAY_APPEND(&row->terms, (struct term){&small->group, 0, SUMMED, 1, 1}));
+    row->alternates = 2;
+    big->sets_times = small->sets_times = true;
+    assert_int_equal(dramstat_start(monitor, NULL), 0);
+
+    /* The task stays on big cores, and the reader stalls before it reads the small ones. */
+    big->sample = (struct sample){.enabled_ns = 1000, .running_ns = 1000};
+    small->sample.enabled_ns = 1500;
+    assert_int_equal(read_at(big, 10).status, DRAMSTAT_OK);
+
+    big->sample = (struct sample){.enabled_ns = 2000, .running_ns = 1250};
+    small->sample = (struct sample){.enabled_ns = 2500, .running_ns = 250};
+    struct dramstat_reading reading = read_at(big, 20);
+    assert_int_equal(reading.status, DRAMSTAT_SCALED);
+    assert_int_equal(reading.count, 20);
+}
+
+static void a_type_of_core_that_a_task_never_used_is_a_true_zero(void **state)
+{
+    (void)state;
+    struct fake *fake = add_fake((struct group){0});
+    add_row(DRAMSTAT_EVENTS, fake)->alternates = PART_TIME;
+    fake->sets_times = true;
+    assert_int_equal(dramstat_start(monitor, NULL), 0);
+    fake->sample.enabled_ns = 60 * SECOND;
+    assert_int_equal(read_at(fake, 0).status, DRAMSTAT_OK);
+}
+
 static void channels_that_are_impossible_together_are_invalid(void **state)
 {
     (void)state;
@@ -295,6 +328,8 @@ int main(void)
         TEST(a_gap_costs_two_intervals),
         TEST(a_count_that_goes_down_is_invalid),
         TEST(time_off_the_counter_is_scaled_or_not_counted),
+        TEST(alternates_are_scaled_only_for_time_that_none_counted),
+        TEST(a_type_of_core_that_a_task_never_used_is_a_true_zero),
         TEST(channels_that_are_impossible_together_are_invalid),
         TEST(a_clock_tells_an_empty_channel_from_a_stopped_one),
         TEST(a_ratio_comes_from_summed_counts),
