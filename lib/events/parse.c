@@ -175,6 +175,19 @@ bool spelling_stem(const char *text, char stem[PMU_NAME_SIZE])
            memcpy(stem, prefix.stem, PMU_NAME_SIZE);
 }
 
+/* 1 if the start of `stem` names a PMU, as the kernel or as libpfm would. */
+static int find_bare_pmu(struct catalogue *catalogue, const char *stem, size_t length,
+                         const struct layout **layout, struct dramstat_error *error)
+{
+    char as_libpfm[2 * PMU_NAME_SIZE];
+
+    snprintf(as_libpfm, sizeof as_libpfm, "_unc_%.*s", (int)length, stem);
+    TRY(layout_find(catalogue, as_libpfm + strlen("_unc_"), layout, error));
+    if (!*layout)
+        TRY(layout_find(catalogue, libpfm_prefix_parse(as_libpfm).pmu, layout, error));
+    return *layout != NULL;
+}
+
 static int parse_prefixed(struct catalogue *catalogue, const char *text, struct parse *parse,
                           char rest[SPELLING_SIZE], struct dramstat_error *error)
 {
@@ -187,14 +200,13 @@ static int parse_prefixed(struct catalogue *catalogue, const char *text, struct 
 
         /* "imc0::" and "uncore_imc_0::" name the PMU alone. */
         if (!owner && !*prefix.pmu) {
-            char as_libpfm[2 * PMU_NAME_SIZE];
+            size_t kind = length_before_digits(prefix.stem);
 
-            snprintf(as_libpfm, sizeof as_libpfm, "_unc_%s", prefix.stem);
-            TRY(layout_find(catalogue, prefix.stem, &layout, error));
-            if (!layout)
-                TRY(layout_find(catalogue, libpfm_prefix_parse(as_libpfm).pmu, &layout, error));
-            if (layout)
+            if (TRY(find_bare_pmu(catalogue, prefix.stem, strlen(prefix.stem), &layout, error)))
                 return need_name(catalogue, layout, name, parse, rest, error);
+            kind -= kind && prefix.stem[kind - 1] == '_';
+            if (TRY(find_bare_pmu(catalogue, prefix.stem, kind, &layout, error)))
+                return refuse_pmu(catalogue, prefix.stem, error);
         }
         enum libpfm_core core = owner ? NO_SUCH_CORE : libpfm_core_named(prefix.stem);
 

@@ -121,6 +121,8 @@ def test_spellings(cpu, text, expected):
         ("hsx", "hswep_unc_imc0::UNC_M_RD_CAS_RANK2:BANK12", "no such event"),
         ("icx", "skx_unc_imc0::UNC_M_CAS_COUNT:RD", "would count something else"),
         ("clx", "skx_unc_imc6::UNC_M_CAS_COUNT:RD", "no PMU 'uncore_imc_6'"),
+        ("clx", "imc9::UNC_M_CAS_COUNT:RD", "no PMU 'imc9'"),
+        ("clx", "uncore_imc_9::UNC_M_CAS_COUNT:RD", "no PMU 'uncore_imc_9'"),
         ("clx", "imc/cas_count_read/u", "cannot tell user from kernel"),
         ("clx", "cpu/event=0x3c/e", "'e' is not supported"),
         ("clx", "read", "no such event"),
