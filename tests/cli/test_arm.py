@@ -6,8 +6,9 @@ from support.native import dramstat
 from support.trees import add_cpus, add_pmu
 
 
-def neoverse(root, part, sockets=1):
-    add_cpus(root, f"processor : 0\nCPU implementer : 0x41\nCPU part : {part:#x}", sockets, 4)
+def neoverse(root, part, sockets=1, implementer=0x41):
+    cpuinfo = f"processor : 0\nCPU implementer : {implementer:#x}\nCPU part : {part:#x}"
+    add_cpus(root, cpuinfo, sockets, 4)
     add_pmu(root, "armv8_pmuv3_0", {"type": 8, "cpus": f"0-{4 * sockets - 1}"})
 
 
@@ -77,6 +78,7 @@ def test_a_mesh_has_no_direction_and_claims_no_socket(tmp_path, aliases, expecte
     assert opened(tmp_path)[0] == [("arm_cmn_0", socket, 0, "total", *row) for row in expected]
 
 
-def test_a_neoverse_guest_gets_the_core_estimate(tmp_path):
-    neoverse(tmp_path, 0xD0C)
+@pytest.mark.parametrize("implementer, part", [(0x41, 0xD0C), (0x6D, 0xD49)])
+def test_a_neoverse_guest_gets_the_core_estimate(tmp_path, implementer, part):
+    neoverse(tmp_path, part, implementer=implementer)
     assert opened(tmp_path)[0] == [("armv8_pmuv3_0", 0, None, "read", "0x37", 64)] * 4

@@ -55,7 +55,7 @@ const struct generation yitian_generation = {
     .units = {&drw, &spe},
 };
 
-/* N1, V1, N2, V2, V3 and N3. */
+/* N1, V1, N2, V2, V3 and N3; and Microsoft's Cobalt 100, an N2 under another implementer. */
 #define NEOVERSE(part)                                                                             \
     {                                                                                              \
         ARM, 0x41, part, part, 0, 0                                                                \
@@ -63,8 +63,13 @@ const struct generation yitian_generation = {
 const struct generation neoverse_generation = {
     .name = "neoverse",
     .title = "Arm Neoverse",
-    .models = {NEOVERSE(0xd0c), NEOVERSE(0xd40), NEOVERSE(0xd49), NEOVERSE(0xd4f), NEOVERSE(0xd84),
-               NEOVERSE(0xd8e)},
+    .models = {NEOVERSE(0xd0c),
+               NEOVERSE(0xd40),
+               NEOVERSE(0xd49),
+               NEOVERSE(0xd4f),
+               NEOVERSE(0xd84),
+               NEOVERSE(0xd8e),
+               {ARM, 0x6d, 0xd49, 0xd49, 0, 0}},
     .last_level_miss = "config=0x37", /* LL_CACHE_MISS_RD */
     .may_hold_misses_at_zero = true,
     .units = {&spe},
