@@ -22,6 +22,7 @@ struct diagnostics {
     struct queue {
         const char *occupancy, *inserts;
     } queues[MAX_QUEUES];
+    const char *queues_caveat; /* if occupancy may not be counted in `dram_clock`'s ticks */
     int clocks_per_access;
 };
 
@@ -37,7 +38,8 @@ struct controller {
     bool hides_socket;            /* the CPU in an instance's mask may be on any socket */
     bool refuses_groups;          /* each event must be opened alone */
     const char *notice;           /* what users should know about these figures */
-    const char *estimate;         /* why they are no more than an estimate */
+    const char *notice_pmus; /* it holds only where the kernel has one of these; NULL: always */
+    const char *estimate;    /* why they are no more than an estimate */
     const struct diagnostics *diagnostics;
 };
 

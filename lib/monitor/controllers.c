@@ -1,6 +1,6 @@
 /* Reads and writes from the memory controllers, as the generation's table describes them. */
+#include "events/words.h"
 #include "traffic.h"
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_EVENTS = 2 * MAX_SUMMANDS + 1 };
@@ -129,6 +129,18 @@ static void release_watch(void *context)
     free(watch);
 }
 
+static bool notice_holds(const struct dramstat_machine *machine,
+                         const struct controller *controller)
+{
+    char pattern[PMU_NAME_SIZE];
+
+    for (const char *rest = controller->notice_pmus; next_word(&rest, pattern, sizeof pattern);)
+        ARRAY_EACH (name, &machine->pmu_names)
+            if (pmu_matches(pattern, *name))
+                return true;
+    return controller->notice && !controller->notice_pmus;
+}
+
 static int add_controller(struct dramstat_monitor *monitor, struct plan *plan,
                           const struct controller *controller,
                           const struct dramstat_traffic_options *options,
@@ -154,7 +166,7 @@ static int add_controller(struct dramstat_monitor *monitor, struct plan *plan,
             TRY(add_channel(watch, plan, controller, (struct channel){box, .number = n},
                             options->detail, error));
     }
-    if (controller->notice)
+    if (notice_holds(monitor->machine, controller))
         machine_log(monitor->machine, DRAMSTAT_NOTICE, "%s", controller->notice);
     return 0;
 }

@@ -135,8 +135,8 @@ static int add_queue_latency(struct detail *detail, struct dramstat_error *error
         if (!queue->occupancy)
             break;
         TRY(add_round(detail, queue->occupancy, queue->inserts, &group, error));
-        PLAN_TERMS(detail, QUEUE_LATENCY, NULL, {group, 0, SUMMED, 1}, {group, 1, DIVISOR, 1},
-                   {detail->clock.group, detail->clock.counter, TICKS, 1});
+        PLAN_TERMS(detail, QUEUE_LATENCY, detail->events->queues_caveat, {group, 0, SUMMED, 1},
+                   {group, 1, DIVISOR, 1}, {detail->clock.group, detail->clock.counter, TICKS, 1});
     }
     return 0;
 }

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from support.native import DRAMSTAT, OUTSIDE_DATA, TOP, dramstat, program, run
-from support.trees import PMUS
+from support.trees import PMUS, add_cpus, add_pmu
 
 
 def unpack(archive, folder):
@@ -61,6 +61,16 @@ def test_zen4_without_umc_uses_the_fabric_and_says_so(capture):
         "0x20f00fedf"
     )
     assert len(result.rows(kind="counter", pmu="amd_df")) == 48
+
+
+@pytest.mark.parametrize("other", ["uncore_hbm_0", "uncore_type_14_0", "uncore_cha_0"])
+def test_a_xeon_with_hbm_says_that_it_is_left_out(tmp_path, other):
+    add_cpus(tmp_path, "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 143", 1, 2)
+    for n, name in enumerate(("uncore_imc_0", other)):
+        add_pmu(tmp_path, name, {"type": 20 + n, "cpumask": 0})
+    result = examine(tmp_path)
+    assert {row["config"] for row in result.rows(kind="counter")} == {"0xcf05", "0xf005"}
+    assert ("HBM is left out" in result.err) == (other != "uncore_cha_0")
 
 
 def test_both_dies_of_a_package_are_opened(capture):

@@ -7,6 +7,7 @@ static const struct diagnostics diagnostics = {
     .conflicts = "config=0x0c02",
     .queues = {{.occupancy = "config=0x0080", .inserts = "config=0x0110"},
                {.occupancy = "config=0x0081", .inserts = "config=0x0210"}},
+    .queues_caveat = INTEL_TWO_CLOCKS,
     .clocks_per_access = 4,
 };
 

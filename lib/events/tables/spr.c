@@ -7,6 +7,7 @@ static const struct diagnostics diagnostics = {
     .conflicts = "config=0x7703",
     .queues = {{.occupancy = "config=0x0080", .inserts = "config=0x0110"},
                {.occupancy = "config=0x0081", .inserts = "config=0x0210"}},
+    .queues_caveat = INTEL_TWO_CLOCKS,
     .clocks_per_access = 4,
 };
 
@@ -14,6 +15,8 @@ const struct controller spr_controller = {
     INTEL_IMC,
     .read = {{"config=0xcf05", LINE}},
     .write = {{"config=0xf005", LINE}},
+    .notice = "traffic to this CPU's HBM is left out: `dramstat list hbm` has its events",
+    .notice_pmus = "uncore_hbm_* uncore_type_14_*", /* the second before Linux 6.11 */
     .diagnostics = &diagnostics,
 };
 

@@ -32,6 +32,9 @@ enum { LINE = 64 };
 #define INTEL_LAST_LEVEL_MISS "config=0x412e" /* architectural */
 #define AMD_FILLS_FROM_DRAM "config=0x4844"   /* near and far, Zen 3 on */
 
+#define INTEL_TWO_CLOCKS                                                                           \
+    "Intel does not say which of two clocks times the queue; if the slower, the wait is longer"
+
 #define INTEL_ENABLE (UINT64_C(1) << 22)
 #define INTEL_RESET (UINT64_C(1) << 17)
 #define AMD_ENABLE (UINT64_C(1) << 22)

@@ -12,6 +12,7 @@ COUNT = "dramstat count -f json -o -"
 LINES = GIB // 64
 WPQ_FULL = "skx_unc_imc0::UNC_M_WPQ_CYCLES_FULL"
 DRAM_MHZ = {"jkt": 800, "ivt": 933, "clx": 1467, "icx": 1600, "spr": 2400, "genoa": 2400}
+DRAM_MHZ |= {"hsx": 1067, "bdx": 1200, "skx": 1333, "emr": 2800, "turin": 3000}
 
 
 def rate(row):
@@ -104,7 +105,7 @@ def test_refusals_have_their_cause(lab):
     assert "offline" in lab.run(f"{COUNT} -e cycles -C 9", status=2).err
 
 
-@on("jkt", "clx", "spr", "genoa", long=["icx"])
+@on("jkt", "clx", "spr", "genoa", long=["ivt", "hsx", "bdx", "skx", "icx", "emr", "turin"])
 def test_detail_gives_the_known_values(lab, busy):
     result = lab.run("dramstat -f json --detail -d 3")
     for socket, (reads, writes) in busy.items():
@@ -115,11 +116,13 @@ def test_detail_gives_the_known_values(lab, busy):
             "row_conflict": 0.1,
             "utilization": 4 * (reads + writes) / 64 / clocks,
         }
-        if lab.machine != "genoa":
+        if lab.machine in ("jkt", "skx", "clx", "icx", "spr", "emr"):
             known["queue_latency"] = 30 + 10 * socket
         for metric, value in known.items():
             assert result.total(socket=socket, metric=metric) == pytest.approx(value, rel=0.02)
         assert result.rows(socket=socket, metric="read")[0]["status"] == "ok"
+        (wait,) = result.rows(socket=socket, metric="queue_latency")
+        assert (wait["status"] == "estimated") == (lab.machine in ("icx", "spr", "emr"))
 
 
 @on("ivt", "gnr")
