@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define ADDRESS(name) &name##_generation,
-static const struct generation *const generations[] = {GENERATIONS(ADDRESS)};
+static const struct generation *const generations[] = {GENERATIONS(ADDRESS) FALLBACKS(ADDRESS)};
 
 static bool covers(const struct model_range *range, const struct cpu_identity *cpu)
 {

@@ -13,12 +13,14 @@
     X(nhm) X(wsm) X(wsm_dp) X(snb) X(ivb) X(hsw) X(bdw) X(skl) X(icl) X(tgl) X(adl) X(mtl) \
     X(intel_client) \
     X(zen1) X(zen2) X(zen3) X(zen4) X(zen5) X(zen2_client) X(zen3_client) X(zen4_client) \
-    X(arm_spe) X(grace) X(imx8) X(yitian) X(neoverse) \
-    X(other_intel) X(other_amd)
+    X(arm_spe) X(grace) X(imx8) X(yitian) X(neoverse)
+/* They come after all of those, wherever a new one is added. */
+#define FALLBACKS(X) X(other_intel) X(other_amd)
 /* clang-format on */
 
 #define DECLARE_GENERATION(name) extern const struct generation name##_generation;
 GENERATIONS(DECLARE_GENERATION)
+FALLBACKS(DECLARE_GENERATION)
 
 enum { LINE = 64 };
 
