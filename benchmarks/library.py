@@ -13,9 +13,19 @@ CALLS = FOLDER / "calls"
 # Our spelling and PAPI's.
 SOFTWARE = "page-faults,context-switches", "perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES"
 CORE = "cycles,instructions", "perf::CYCLES,perf::INSTRUCTIONS"
-UNCORE = ("skx_unc_imc0::UNC_M_CAS_COUNT:RD:cpu=0,skx_unc_imc0::UNC_M_CAS_COUNT:WR:cpu=0",) * 2
+# Enough for each round of regions to pay for emptying a logbook.
+REGIONS = 1100
 
 Shell = Callable[[str], str]
+
+
+def controller_events(channels: int) -> tuple[str, ...]:
+    names = [
+        f"skx_unc_imc{channel}::UNC_M_CAS_COUNT:{mask}:cpu=0"
+        for channel in range(channels)
+        for mask in ("RD", "WR")
+    ]
+    return (",".join(names),) * 2
 
 
 def build() -> None:
@@ -95,12 +105,13 @@ def in_lab() -> None:
 
         shell("sysctl kernel.perf_event_paranoid=0")  # at 3, PAPI gives up even for root
         compare_reads(shell, "clx, software events", "read", SOFTWARE, 200)
-        compare_regions(shell, "clx, software events", SOFTWARE, 50)
+        compare_regions(shell, "clx, software events", SOFTWARE, REGIONS)
         compare_reads(shell, "clx, core events", "read", CORE, 200)
-        compare_regions(shell, "clx, core events", CORE, 50)
+        compare_regions(shell, "clx, core events", CORE, REGIONS)
         compare_starts(shell, "clx, core events", CORE)
-        compare_reads(shell, "clx, controller events", "machine", UNCORE, 200)
-        compare_regions(shell, "clx, controller events", UNCORE, 50)
+        for where, channels in ("clx, one channel", 1), ("clx, six channels", 6):
+            compare_reads(shell, where, "machine", controller_events(channels), 200)
+            compare_regions(shell, where, controller_events(channels), REGIONS)
 
 
 def main() -> None:

@@ -11,9 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROUNDS = 31, MOST_WAYS = 4 };
+enum { ROUNDS = 31, MOST_WAYS = 4, MOST_LEADERS = 64 };
 
 static long calls;
+static int leaders[MOST_LEADERS], leader_count;
 static double times[MOST_WAYS][ROUNDS];
 static struct dramstat_error error;
 
@@ -53,15 +54,29 @@ static int start_papi(char *events)
     return set;
 }
 
-/* The first descriptor that counts: the leader of dramstat's own group. */
-static int find_leader(void)
+/* Of the descriptors that count, each group's first. A read starts with the group's size. */
+static void find_leaders(bool is_first_enough)
 {
-    uint64_t values[128];
+    uint64_t values[128], members = 0;
 
-    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
-        if (read(fd, values, sizeof values) > 0)
-            return fd;
-    errx(1, "no descriptor counts");
+    for (int fd = STDERR_FILENO + 1; fd < 1024 && leader_count < MOST_LEADERS; fd++) {
+        if (read(fd, values, sizeof values) <= 0 || members-- > 0)
+            continue;
+        members = values[0] - 1;
+        leaders[leader_count++] = fd;
+        if (is_first_enough)
+            return;
+    }
+    if (!leader_count)
+        errx(1, "no descriptor counts");
+}
+
+static bool read_leaders(void *values, size_t size)
+{
+    for (int i = 0; i < leader_count; i++)
+        if (read(leaders[i], values, size) <= 0)
+            return false;
+    return true;
 }
 
 static void time_reads(bool is_threads, const char *ours, char *theirs)
@@ -78,9 +93,10 @@ static void time_reads(bool is_threads, const char *ours, char *theirs)
     if (dramstat_open(&monitor, NULL, &error) < 0 ||
         dramstat_add_events(monitor, ours, &how, &error) < 0 || dramstat_start(monitor, &error) < 0)
         errx(1, "%s", error.message);
-    int leader = find_leader(), set = strcmp(theirs, "-") != 0 ? start_papi(theirs) : PAPI_NULL;
+    find_leaders(is_threads);
+    int set = strcmp(theirs, "-") != 0 ? start_papi(theirs) : PAPI_NULL;
     for (int round = 0; round < ROUNDS; round++) {
-        TIME(0, round, read(leader, values, sizeof values) > 0);
+        TIME(0, round, read_leaders(values, sizeof values));
         if (set != PAPI_NULL)
             TIME(1, round, PAPI_read(set, values) == PAPI_OK);
         TIME(2, round, dramstat_read(monitor, &readings) > 0);

@@ -1,6 +1,6 @@
 #include "books.h"
+#include "loan.h"
 #include "region.h"
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -22,6 +22,8 @@ struct books {
     struct board *board;
     size_t board_size;
     int board_fd;
+    struct loan *loan; /* or NULL */
+    size_t tally_count;
     ARRAY(struct region) regions;
     ARRAY(struct holding) holdings;
     ARRAY(unsigned) vacancies;
@@ -32,20 +34,17 @@ static int make_board(struct books *books, struct dramstat_error *error)
 {
     TRY(thread_events_of(books->monitor, &books->events, error));
     books->board_size = account_offset(books->events.count, MOST_ACCOUNTS);
-    books->board_fd = memfd_create("dramstat-regions", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (books->board_fd < 0 || ftruncate(books->board_fd, (off_t)books->board_size) < 0 ||
-        fcntl(books->board_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+    struct board *board = shared_memory_make(books->board_size, &books->board_fd);
+    if (!board)
         return fail(error, errno, "cannot make shared memory: %m");
-    struct board *board =
-        mmap(NULL, books->board_size, PROT_READ | PROT_WRITE, MAP_SHARED, books->board_fd, 0);
-    if (board == MAP_FAILED)
-        return fail(error, errno, "cannot map shared memory: %m");
     books->board = board;
     board->event_count = books->events.count;
     for (size_t i = 0; i < books->events.count; i++)
         board->events[i] = books->events.items[i];
     ARRAY_EACH (group, &books->monitor->groups)
         board->host_has_counters |= group_is_machines_counter(*group);
+    books->tally_count = books->monitor->present.tallies.count;
+    books->loan = loan_open(books->monitor, board);
     return 0;
 }
 
@@ -75,6 +74,7 @@ void books_close(struct books *books)
         region_free(region);
     ARRAY_EACH (holding, &books->holdings)
         free(holding->seen);
+    loan_close(books->loan);
     if (books->board)
         munmap(books->board, books->board_size);
     close_descriptor(&books->board_fd);
@@ -147,7 +147,7 @@ static int find_region(struct books *books, const char *name)
     if (books->regions.count == MOST_REGIONS)
         return complain(books, TOO_MANY_REGIONS);
     if (!ARRAY_RESERVE(&books->regions, books->regions.count + 1) ||
-        !region_init(&books->regions.items[books->regions.count], name, books->monitor))
+        !region_init(&books->regions.items[books->regions.count], name, books->tally_count))
         return -ENOMEM;
     return (int)books->regions.count++;
 }
@@ -196,6 +196,34 @@ static void close_account(struct books *books, struct holding *holding)
     books->vacancies.items[books->vacancies.count++] = holding - books->holdings.items;
 }
 
+static void book_edge(void *context, const struct noted_edge *edge)
+{
+    struct books *books = context;
+
+    if (edge->region >= books->regions.count)
+        return;
+    struct region *region = &books->regions.items[edge->region];
+    if (edge->kind == ENTER)
+        region_enter(region, edge->process, books->monitor, edge->counters);
+    else
+        region_leave(region, edge->process, books->monitor, edge->counters);
+}
+
+/* For an edge that happens now. Gives the counters, or NULL if they have not been read. */
+static const struct dramstat_snapshot *book_earlier_edges(struct books *books)
+{
+    if (!books->loan)
+        return NULL;
+    monitor_step_machine(books->monitor);
+    loan_take_edges(books->loan, book_edge, books);
+    return &books->monitor->present;
+}
+
+int books_lend(struct books *books, int process, struct descriptors *fds)
+{
+    return books->loan ? loan_add_borrower(books->loan, process, fds) : -EOPNOTSUPP;
+}
+
 struct reply books_answer(struct books *books, int process, const struct request *request)
 {
     if (request->kind == OPEN_ACCOUNT)
@@ -208,9 +236,10 @@ struct reply books_answer(struct books *books, int process, const struct request
 
     switch (request->kind) {
     case ENTER:
-        return (struct reply){region_enter(region, process, books->monitor)};
+        return (struct reply){
+            region_enter(region, process, books->monitor, book_earlier_edges(books))};
     case LEAVE:
-        region_leave(region, process, books->monitor);
+        region_leave(region, process, books->monitor, book_earlier_edges(books));
         return (struct reply){0};
     case CLOSE_ACCOUNT:
         close_account(books, holding);
@@ -231,8 +260,11 @@ void books_end_process(struct books *books, int process)
     ARRAY_EACH (holding, &books->holdings)
         if (holding->process == process)
             close_account(books, holding);
+    const struct dramstat_snapshot *counters = book_earlier_edges(books);
+    if (books->loan)
+        loan_drop_borrower(books->loan, process);
     ARRAY_EACH (region, &books->regions)
-        region_leave(region, process, books->monitor);
+        region_leave(region, process, books->monitor, counters);
 }
 
 void books_read_stopwatches(struct books *books, int64_t now)
@@ -252,6 +284,8 @@ void books_read_stopwatches(struct books *books, int64_t now)
 
 size_t books_add_readings(struct books *books, size_t count)
 {
+    if (books->loan)
+        loan_take_edges(books->loan, book_edge, books);
     books_read_stopwatches(books, books->monitor->present.taken_ns);
     ARRAY_EACH (holding, &books->holdings)
         if (holding->process != NOBODY)

@@ -4,6 +4,7 @@
 #define BOOKS_H
 
 #include "protocol.h"
+#include "sharing.h"
 
 struct books;
 
@@ -14,6 +15,8 @@ void books_close(struct books *books);
 
 /* `process` is any number that tells the program's processes apart. */
 struct reply books_answer(struct books *books, int process, const struct request *request);
+/* As loan_add_borrower(). */
+int books_lend(struct books *books, int process, struct descriptors *fds);
 void books_end_process(struct books *books, int process);
 
 /* Must be called more often than a stopwatch wraps. */

@@ -145,21 +145,9 @@ static void admit(struct region_host *host)
     close_descriptor(socket < 0 ? &host->listener : &socket);
 }
 
-static bool send_board(const struct region_host *host, int socket)
+static bool send_reply(const struct peer *peer, struct reply reply, const struct descriptors *fds)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
-    struct reply reply = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&reply, sizeof reply},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-
-    header->cmsg_len = CMSG_LEN(sizeof(int));
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(header), &host->board_fd, sizeof(int));
-    return sendmsg(socket, &message, MSG_NOSIGNAL) > 0;
+    return descriptors_send(peer->socket, &reply, sizeof reply, fds);
 }
 
 static bool greet(struct region_host *host, struct peer *peer, const struct request *request)
@@ -173,7 +161,26 @@ static bool greet(struct region_host *host, struct peer *peer, const struct requ
     if (!host->books && books_open(&host->books, host->monitor, &host->board_fd, &error) < 0)
         return turn_away(host, error.message);
     peer->is_known = true;
-    return send_board(host, peer->socket);
+    return send_reply(peer, (struct reply){0}, &(struct descriptors){1, {host->board_fd}});
+}
+
+/* A leader also lets its holder stop the counters, and watch the machine for as long as they run:
+ * so a program that has dropped to another user gets none. */
+static bool lend(struct region_host *host, const struct peer *peer)
+{
+    struct descriptors fds = {0};
+    struct ucred user;
+    bool is_ours =
+        getsockopt(peer->socket, SOL_SOCKET, SO_PEERCRED, &user, &(socklen_t){sizeof user}) == 0 &&
+        user.uid == geteuid();
+    int result = is_ours ? books_lend(host->books, peer->socket, &fds) : -EPERM;
+    /* The kernel limits the descriptors that are on their way. */
+    bool is_sent = send_reply(peer, (struct reply){result}, &fds) ||
+                   send_reply(peer, (struct reply){-errno}, &(struct descriptors){0});
+
+    if (fds.count)
+        close(fds.items[0]);
+    return is_sent;
 }
 
 /* False when the peer is to be dropped. */
@@ -187,8 +194,10 @@ static bool answer(struct region_host *host, struct peer *peer)
         return size < 0 && errno == EAGAIN;
     if (!peer->is_known)
         return greet(host, peer, &request);
-    struct reply reply = books_answer(host->books, peer->socket, &request);
-    return send(peer->socket, &reply, sizeof reply, MSG_NOSIGNAL) > 0;
+    if (request.kind == BORROW)
+        return lend(host, peer);
+    return send_reply(peer, books_answer(host->books, peer->socket, &request),
+                      &(struct descriptors){0});
 }
 
 static struct peer *peer_at(const struct region_host *host, int socket)

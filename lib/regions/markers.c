@@ -64,7 +64,13 @@ static struct reply ask(enum request_kind kind, uint32_t number, const char *tex
     return ask_locked(kind, number, text);
 }
 
-/* The count leaves 0 only after the host has read its counters, so no thread gets ahead of that. */
+static void cross_edge(enum request_kind kind, const struct visit *visit)
+{
+    if (!link_note(&host, kind, visit->place.region))
+        ask_locked(kind, visit->place.result, "");
+}
+
+/* The count leaves 0 only after the counters have been read, so no thread gets ahead of that. */
 static void join_others(const struct visit *visit)
 {
     _Atomic unsigned *count = &inside[visit->place.region];
@@ -74,7 +80,7 @@ static void join_others(const struct visit *visit)
             return;
     LOCKED_FROM_HERE;
     if (*count == 0)
-        ask_locked(ENTER, visit->place.result, "");
+        cross_edge(ENTER, visit);
     ++*count;
 }
 
@@ -87,7 +93,7 @@ static void part_from_others(const struct visit *visit)
             return;
     LOCKED_FROM_HERE;
     if (--*count == 0)
-        ask_locked(LEAVE, visit->place.result, "");
+        cross_edge(LEAVE, visit);
 }
 
 static void add(_Atomic uint64_t *sum, uint64_t amount)

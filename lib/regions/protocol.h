@@ -2,8 +2,9 @@
  *
  * Each process connects to the host's socket at its first marker. Threads keep calls, time and
  * their own events on a board in shared memory, without a word to the host. The machine's counters
- * stay the host's: a process asks it to read them when a region gains its first thread or loses its
- * last. So they are programmed once, by whatever source, and the program needs no rights to them.
+ * are programmed once, by the host, and must be read when a region gains a process's first thread
+ * or loses its last. Where it can, the host lends them: the process then reads them itself, and
+ * notes that edge in a logbook. Else, and when its logbook is full, it asks the host and waits.
  */
 #ifndef PROTOCOL_H
 #define PROTOCOL_H
@@ -19,10 +20,11 @@ enum { PROTOCOL_VERSION = 1, MOST_REGIONS = 1024, MOST_ACCOUNTS = 65536, CACHE_L
 enum request_kind {
     HELLO,         /* `number` is the version and `text` the secret; the board comes back */
     OPEN_ACCOUNT,  /* for the region `text`; `number` is the errno of the thread's counters */
-    CLOSE_ACCOUNT, /* this and the rest name an account in `number` */
+    CLOSE_ACCOUNT, /* this and the next three name an account in `number` */
     STRAY_END,
     ENTER,
     LEAVE,
+    BORROW, /* a logbook comes back, and the leader of each group */
 };
 
 struct request {
@@ -55,9 +57,34 @@ struct stopwatch {
 struct board {
     uint32_t event_count;
     uint32_t host_has_counters; /* and so wants ENTER and LEAVE */
+    _Atomic uint64_t is_lending, tickets;
     struct stopwatch stopwatches[MOST_REGIONS];
     struct thread_event events[]; /* the accounts follow */
 };
+
+struct edge {
+    /* Orders the edges of all processes. It is drawn on the side of the reads that is inside the
+     * region, so a process that is held up while it reads cannot cut another's stay short. */
+    uint64_t ticket;
+    int64_t time_ns;
+    uint32_t kind, region;
+    uint64_t samples[]; /* what a read of each leader gave */
+};
+
+/* With more groups, reading them outweighs asking; and descriptors are the program's to spend. */
+enum { MOST_LENT_GROUPS = 64, LOGBOOK_BYTES = 128 << 10 };
+
+/* One process's ring of edges. */
+struct logbook {
+    uint32_t edge_size, group_count, counts[MOST_LENT_GROUPS];
+    _Alignas(CACHE_LINE) _Atomic uint64_t written, taken;
+    _Alignas(CACHE_LINE) char edges[LOGBOOK_BYTES];
+};
+
+static inline struct edge *logbook_edge(struct logbook *logbook, size_t edge_size, uint64_t number)
+{
+    return (void *)(logbook->edges + number % (LOGBOOK_BYTES / edge_size) * edge_size);
+}
 
 static inline size_t account_size(size_t events)
 {

@@ -2,16 +2,13 @@
 #include "status.h"
 #include <string.h>
 
-/* Counters that the monitor gains later are left out, and their rows say so. */
-bool region_init(struct region *region, const char *name, const struct dramstat_monitor *monitor)
+bool region_init(struct region *region, const char *name, size_t tallies)
 {
-    size_t count = monitor->present.tallies.count;
-
     *region = (struct region){strdup(name)};
-    region->start.tallies.items = calloc(count + 1, sizeof(struct tally));
-    region->sum.tallies.items = calloc(count + 1, sizeof(struct tally));
-    region->start.tallies.count = region->sum.tallies.count = count;
-    if (region->name && region->start.tallies.items && region->sum.tallies.items)
+    region->mark.tallies.items = calloc(tallies + 1, sizeof(struct tally));
+    region->sum.tallies.items = calloc(tallies + 1, sizeof(struct tally));
+    region->mark.tallies.count = region->sum.tallies.count = tallies;
+    if (region->name && region->mark.tallies.items && region->sum.tallies.items)
         return true;
     region_free(region);
     return false;
@@ -21,39 +18,49 @@ void region_free(struct region *region)
 {
     free(region->name);
     free(region->processes.items);
-    free(region->start.tallies.items);
+    free(region->mark.tallies.items);
     free(region->sum.tallies.items);
 }
 
-static void start_now(struct region *region, const struct dramstat_monitor *monitor)
+static void add_change(struct tally *sum, const struct tally *change)
 {
-    for (size_t i = 0; i < region->start.tallies.count; i++)
-        region->start.tallies.items[i] = monitor->present.tallies.items[i];
-    region->start.taken_ns = monitor->present.taken_ns;
+    sum->total += change->total;
+    sum->enabled_ns += change->enabled_ns;
+    sum->running_ns += change->running_ns;
+    if (change->flaws && (!sum->flaws || change->last_flaw->status > sum->last_flaw->status))
+        sum->last_flaw = change->last_flaw;
+    sum->flaws |= change->flaws;
 }
 
-static void add_since_start(struct region *region, const struct dramstat_monitor *monitor)
+/* The mark never goes back: an edge that is noted late must not count a moment twice. */
+static void move_mark(struct region *region, struct dramstat_monitor *monitor,
+                      const struct dramstat_snapshot *to, bool was_inside)
 {
+    if (!to) {
+        monitor_step_machine(monitor);
+        to = &monitor->present;
+    }
     ARRAY_EACH (each, &monitor->groups) {
         const struct group *group = *each;
         size_t end = MIN(group->first_tally + group->count, region->sum.tallies.count);
 
         for (size_t at = group->first_tally; group_is_machines_counter(group) && at < end; at++) {
-            struct tally change = tally_change(&region->start, &monitor->present, at);
-            struct tally *sum = &region->sum.tallies.items[at];
+            struct tally change = tally_change(&region->mark, to, at);
 
-            sum->total += change.total;
-            sum->enabled_ns += change.enabled_ns;
-            sum->running_ns += change.running_ns;
-            if (change.flaws && (!sum->flaws || change.last_flaw->status > sum->last_flaw->status))
-                sum->last_flaw = change.last_flaw;
-            sum->flaws += change.flaws;
+            if (change.enabled_ns < 0 && !change.flaws)
+                continue;
+            if (was_inside)
+                add_change(&region->sum.tallies.items[at], &change);
+            region->mark.tallies.items[at] = to->tallies.items[at];
         }
     }
-    region->sum.taken_ns += monitor->present.taken_ns - region->start.taken_ns;
+    if (was_inside)
+        region->sum.taken_ns += MAX(to->taken_ns - region->mark.taken_ns, 0);
+    region->mark.taken_ns = MAX(region->mark.taken_ns, to->taken_ns);
 }
 
-int region_enter(struct region *region, int process, struct dramstat_monitor *monitor)
+int region_enter(struct region *region, int process, struct dramstat_monitor *monitor,
+                 const struct dramstat_snapshot *counters)
 {
     bool is_first = !region->processes.count;
 
@@ -61,14 +68,13 @@ int region_enter(struct region *region, int process, struct dramstat_monitor *mo
         region->has_refused = true;
         return -ENOMEM;
     }
-    if (is_first) {
-        monitor_step_machine(monitor);
-        start_now(region, monitor);
-    }
+    if (is_first || counters)
+        move_mark(region, monitor, counters, !is_first);
     return 0;
 }
 
-void region_leave(struct region *region, int process, struct dramstat_monitor *monitor)
+void region_leave(struct region *region, int process, struct dramstat_monitor *monitor,
+                  const struct dramstat_snapshot *counters)
 {
     struct ids *processes = &region->processes;
     int at = ids_find(processes, process);
@@ -77,10 +83,8 @@ void region_leave(struct region *region, int process, struct dramstat_monitor *m
         return;
     memmove(processes->items + at, processes->items + at + 1,
             (--processes->count - at) * sizeof *processes->items);
-    if (processes->count)
-        return;
-    monitor_step_machine(monitor);
-    add_since_start(region, monitor);
+    if (!processes->count || counters)
+        move_mark(region, monitor, counters, true);
 }
 
 static void finish_threads_reading(const struct region *region, struct dramstat_reading *reading)
@@ -143,10 +147,8 @@ static void start_anew(struct region *region)
 
 size_t region_add_readings(struct region *region, struct dramstat_monitor *monitor, size_t count)
 {
-    if (region->processes.count) {
-        add_since_start(region, monitor);
-        start_now(region, monitor);
-    }
+    if (region->processes.count)
+        move_mark(region, monitor, &monitor->present, true);
     bool was_in_use =
         region->calls || region->ends || region->loss || region->time_ns || region->sum.taken_ns;
     /* Without memory for them, the sums wait for the next read. */

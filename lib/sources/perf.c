@@ -8,6 +8,7 @@ struct perf_group {
     const struct dramstat_machine *machine;
     struct perf_request request;
     unsigned open_count;
+    bool is_lent;
     int fds[MAX_GROUP];
     struct perf_event_attr attrs[];
 };
@@ -16,6 +17,10 @@ static void close_events(struct group *group)
 {
     struct perf_group *perf = (struct perf_group *)group;
 
+    /* A borrower's descriptor would keep the leader on its counter. */
+    if (perf->is_lent)
+        ioctl(perf->fds[0], PERF_EVENT_IOC_DISABLE, 0);
+    perf->is_lent = false;
     while (perf->open_count)
         close(perf->fds[--perf->open_count]);
 }
@@ -200,6 +205,17 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
 const struct perf_request *perf_request_of(const struct group *group)
 {
     return group->source == &perf_source ? &((const struct perf_group *)group)->request : NULL;
+}
+
+int perf_lend(struct group *group, unsigned *count)
+{
+    struct perf_group *perf = (struct perf_group *)group;
+
+    if (group->source != &perf_source)
+        return -1;
+    perf->is_lent = true;
+    *count = perf->open_count;
+    return perf->fds[0];
 }
 
 int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *request,

@@ -25,11 +25,19 @@ int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *
 /* With the attrs as they were opened; NULL for a group of another source. */
 const struct perf_request *perf_request_of(const struct group *group);
 
-static inline bool perf_read_group(int leader, unsigned count, struct sample *sample)
-{
-    ssize_t size = (ssize_t)(offsetof(struct sample, values) + count * sizeof(uint64_t));
+/* The leader of a started group, for another process to read its `*count` events; or -1 if the
+ * group is of another source. It stays the group's, and stops counting with it. */
+int perf_lend(struct group *group, unsigned *count);
 
-    return read(leader, sample, size) == size;
+static inline size_t perf_read_size(unsigned count)
+{
+    return offsetof(struct sample, values) + count * sizeof(uint64_t);
+}
+
+/* Gives that much of a struct sample. */
+static inline bool perf_read_group(int leader, unsigned count, void *sample)
+{
+    return read(leader, sample, perf_read_size(count)) == (ssize_t)perf_read_size(count);
 }
 
 /* Whether the events get on the counters together. The kernel's own check overlooks counters that

@@ -56,6 +56,14 @@ def test_many_threads_come_and_go(options):
     assert result.total(region="b", metric="calls") == 4000
 
 
+@pytest.mark.parametrize("options", [[], ["-I", "5"]])
+def test_processes_that_fill_their_logbooks_count_the_machine_once(options):
+    """Other work on this machine adds to both."""
+    result = count("processes:3 repeat:3000 +w touch:2 -w done done", "-a", *options)
+    inside = result.total(region="w", metric="page-faults")
+    assert 18000 <= inside <= result.total(region=None, metric="page-faults")
+
+
 def test_a_thread_that_ends_leaves_its_regions():
     result = count("threads:2 +w touch:1000 done +after sleep:100 -after")
     assert_faults(result, "w", 2000)

@@ -1,6 +1,6 @@
 /* Follows a script of words: +NAME and -NAME mark a region, and the rest make known work.
  *     move:SOCKET:READ:WRITE  traffic, in the lab      touch:PAGES  page faults
- *     sleep:MS   kill   status (prints the latest marker's result)
+ *     sleep:MS   kill   signal-parent:NUMBER   status (prints the latest marker's result)
  *     threads:N, processes:N, repeat:N  run the words up to the next `done` that way
  *     meet       waits for the other threads or processes */
 #include "dramstat.h"
@@ -112,6 +112,8 @@ static void *follow(void *script)
             touch(n);
         } else if (has_number(*word, "sleep:", &n)) {
             usleep(1000 * n);
+        } else if (has_number(*word, "signal-parent:", &n)) {
+            kill(getppid(), (int)n);
         } else if (has_number(*word, "move:", &n)) {
             move(*word + strlen("move:"));
         } else if (has_number(*word, "threads:", &n) || has_number(*word, "processes:", &n)) {

@@ -1,5 +1,7 @@
 """Regions and saved readings, around known traffic."""
 
+from signal import SIGCONT, SIGSTOP
+
 import pytest
 
 from support.direct import without_driver
@@ -62,9 +64,49 @@ def test_four_threads_or_processes_count_the_socket_once(lab):
 
 
 @on("clx")
-def test_threads_that_come_and_go_freely_lose_no_traffic(lab):
-    script = f"regions threads:4 repeat:100 +work {move(0, 1)} -work done done"
-    assert moved(lab.run(f"dramstat {JSON} -- {script}"), "work") == [400, 0, 0, 0]
+def test_workers_that_come_and_go_freely_lose_no_traffic(lab):
+    """They fill their logbooks several times over."""
+    for workers, options in ("threads:4", ""), ("processes:4", ""), ("processes:4", "-I 10"):
+        script = f"regions {workers} repeat:400 +work {move(0, 1)} -work done done"
+        result = lab.run(f"dramstat {JSON} {options} -- {script}")
+        assert moved(result, "work") == [1600, 0, 0, 0]
+
+
+@on("clx")
+def test_processes_that_take_turns_get_nothing_from_between(lab):
+    work = f"+work {move(0, 1)} -work meet {move(0, 2)} meet"
+    result = lab.run(f"dramstat {JSON} -- regions processes:3 repeat:300 {work} done done")
+    assert moved(result, "work") == [900, 0, 0, 0]
+
+
+@on("clx")
+def test_an_edge_does_not_wait_for_dramstat(lab):
+    stopped = f"sleep:50 {move(0, 1)} +a {move(0, 2)} -a {move(0, 4)}"
+    script = f"+a -a signal-parent:{SIGSTOP:d} {stopped} signal-parent:{SIGCONT:d}"
+    assert moved(lab.run(f"dramstat {JSON} -- regions {script}"), "a") == [2, 0, 0, 0]
+
+
+@on("clx")
+def test_a_program_that_outlives_dramstat_holds_no_counter(lab):
+    """Four events fill a channel's counters."""
+    events = ",".join(f"uncore_imc/event={n:#x},umask=1/" for n in range(0xE8, 0xEC))
+    result = lab.run(f"""
+        dramstat -o /dev/null -- sh -c 'regions +a -a status sleep:60000 >marked &
+            echo $! >pid; until [ -s marked ]; do sleep 0.1; done'
+        ls -l /proc/$(<pid)/fd | grep -q perf_event || exit 9
+        dramstat count {JSON} -e {events} -d 200ms; kill $(<pid); rm marked""")
+    assert {row["status"] for row in result.readings} == {"ok"}
+
+
+@on("clx")
+def test_a_region_in_which_the_counters_fail_has_no_value_and_later_ones_do(lab):
+    impossible = move(1, 20_000_000)
+    script = f"+bad {move(0, 1)} {impossible} -bad sleep:500 +good {move(1, 2)} -good"
+    result = lab.run(f"dramstat {JSON} -I 100 -- regions {script}")
+    assert "invalid" in {row["status"] for row in result.rows(region="bad", socket=1)}
+    assert not any(row["value"] for row in result.rows(region="bad", socket=1))
+    assert result.total(region="bad", socket=0) == MIB
+    assert moved(result, "good") == [0, 0, 2, 0]
 
 
 @on("clx")
@@ -73,6 +115,9 @@ def test_a_program_without_rights_gets_its_traffic(lab):
     script = f"+work {move(0, 3)} -work"
     result = lab.run(f"cp $(type -p regions) .; dramstat {JSON} -- {nobody} ./regions {script}")
     assert moved(result, "work") == [3, 0, 0, 0]
+    for user, is_lent in ("", True), (nobody, False):
+        calls = lab.run(f"dramstat -- {user} strace -y -e read ./regions {script}").err
+        assert ("perf_event" in calls) == is_lent
 
 
 @on("clx", "genoa", long=["adl"])
