@@ -101,7 +101,8 @@ def in_lab() -> None:
     with Guest("clx") as lab:
 
         def shell(script: str) -> str:
-            return lab.run(script, timeout=600).out
+            """On the CPU that has socket 0's counters: from another, each read interrupts it."""
+            return lab.run(f"taskset -pc 0 $$ >/dev/null; {script}", timeout=600).out
 
         shell("sysctl kernel.perf_event_paranoid=0")  # at 3, PAPI gives up even for root
         compare_reads(shell, "clx, software events", "read", SOFTWARE, 200)

@@ -1,5 +1,4 @@
 #include "loan.h"
-#include <string.h>
 #include <sys/mman.h>
 
 /* With fewer, the program would wait for us at most edges anyway. */
@@ -156,25 +155,25 @@ static int64_t time_after(int64_t ours, int64_t noted)
     return MIN(MAX(noted, 0), ours + (int64_t)STOPWATCH_TIME) - ours;
 }
 
-static void rewind_group(struct loan *loan, const struct lent_group *lent, const char *raw)
+static void rewind_group(struct loan *loan, const struct lent_group *lent,
+                         const struct sample *sample)
 {
     const struct group *group = lent->group;
+    const struct tally *present = tallies_of(loan, group);
     struct tally *tallies = loan->counters.tallies.items + group->first_tally;
-    struct sample sample;
+    int64_t enabled_ns = time_after(group->last_enabled_ns, sample->enabled_ns);
+    int64_t running_ns = time_after(group->last_running_ns, sample->running_ns);
+    bool is_lost = has_failed(loan, lent);
 
-    memcpy(tallies, tallies_of(loan, group), group->count * sizeof *tallies);
-    if (has_failed(loan, lent)) {
-        /* No other snapshot has this many, so any span from or to this edge shows the flaw. */
-        loan->odd_flaws--;
-        for (unsigned i = 0; i < group->count; i++)
-            tallies[i].flaws = loan->odd_flaws;
-        return;
-    }
-    memcpy(&sample, raw, perf_read_size(lent->count));
-    int64_t enabled_ns = time_after(group->last_enabled_ns, sample.enabled_ns);
-    int64_t running_ns = time_after(group->last_running_ns, sample.running_ns);
+    loan->odd_flaws -= is_lost;
     for (unsigned i = 0; i < group->count; i++) {
-        tallies[i].total += i < lent->count ? sample.values[i] - group->last_values[i] : 0;
+        tallies[i] = present[i];
+        if (is_lost) {
+            /* No other snapshot has this many, so any span from or to here shows the flaw. */
+            tallies[i].flaws = loan->odd_flaws;
+            continue;
+        }
+        tallies[i].total += i < lent->count ? sample->values[i] - group->last_values[i] : 0;
         tallies[i].enabled_ns += enabled_ns;
         tallies[i].running_ns += running_ns;
     }
@@ -188,7 +187,7 @@ static const struct dramstat_snapshot *counters_at(struct loan *loan, const stru
 
     loan->counters.taken_ns = present_ns + time_after(present_ns, edge->time_ns);
     ARRAY_EACH (lent, &loan->groups) {
-        rewind_group(loan, lent, raw);
+        rewind_group(loan, lent, (const void *)raw);
         raw += perf_read_size(lent->count);
     }
     return &loan->counters;
