@@ -55,17 +55,5 @@ def measure_scrapes() -> None:
         compare(f"memory after {more:,} more", "KiB", resident_kib(pid), "before", first_kib, 1.02)
 
 
-def measure_page() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        day, page = Path(folder, "day.json"), Path(folder, "day.html")
-        write_readings(day, 86400, 12)
-        cost = cost_here(DRAMSTAT, "report", "-f", "html", "-o", page, day)
-        print(
-            f"  a day of 24 channels, {day.stat().st_size / 1e6:.0f} MB: a page of "
-            f"{page.stat().st_size / 1e3:.0f} kB, {cost.seconds:.1f} s, {cost.peak_kib:.0f} KiB"
-        )
-
-
 def main() -> None:
     measure_scrapes()
-    measure_page()
