@@ -44,11 +44,18 @@ def figures(text: str) -> dict[str, float]:
 
 def compare_reads(shell: Shell, where: str, mode: str, events: tuple[str, ...], calls: int) -> None:
     ns = figures(shell(f"{CALLS} {mode} {calls} {' '.join(events)}"))
-    for way, call in ("meter", "dramstat_meter_read"), ("monitor", "dramstat_read"):
+    ways = {"meter": "dramstat_meter_read", "monitor": "dramstat_read", "snapshot": "a snapshot"}
+    for way, call in ways.items():
         if way in ns:
             compare(f"{where}, {call}", "ns", ns[way], "bare read", ns["bare"], 1.1)
     if "papi" in ns:
         print(f"  (PAPI_read: {ns['papi']:.4g} ns, ratio {ns['papi'] / ns['bare']:.3f})")
+
+
+def compare_set_ups(shell: Shell, where: str, events: tuple[str, ...]) -> None:
+    ns = figures(shell(f"{CALLS} set-up 2 {' '.join(events)}"))
+    for way, what in ("count", "open to close"), ("explain", "dramstat_explain"):
+        compare(f"{where}, {what}", "us", ns[way] / 1e3, "PAPI", ns[f"papi-{way}"] / 1e3, 1 / 2)
 
 
 def our_region(events: str, calls: int) -> str:
@@ -113,6 +120,7 @@ def in_lab() -> None:
         for where, channels in ("clx, one channel", 1), ("clx, six channels", 6):
             compare_reads(shell, where, "machine", controller_events(channels), 200)
             compare_regions(shell, where, controller_events(channels), REGIONS)
+            compare_set_ups(shell, where, controller_events(channels))
 
 
 def main() -> None:

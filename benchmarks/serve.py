@@ -1,4 +1,4 @@
-"""serve beside prometheus-node-exporter, and the page of a day of readings"""
+"""serve beside prometheus-node-exporter"""
 
 import re
 import socket

@@ -61,7 +61,8 @@ static int search_list(struct search *search, const struct pmu_table *unit,
     int result = 0;
 
     for (; list && *list->name && !result; list++) {
-        if (!search_wants(search, list->name, prefix))
+        if ((search->code && (uint8_t)list->config != *search->code) ||
+            !search_wants(search, list->name, prefix))
             continue;
         struct entry entry = entry_of(list->name, unit->pmu, origin);
 

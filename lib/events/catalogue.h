@@ -63,6 +63,7 @@ struct search {
     int (*visit)(struct search *search, const struct entry *entry);
     void *context;
     struct dramstat_error *error;
+    const uint8_t *code; /* optional: events whose config has another low byte may be left out */
 };
 
 int catalogue_search(struct catalogue *catalogue, struct search *search);

@@ -80,7 +80,7 @@ int decode(struct catalogue *catalogue, const struct parsed *parsed, struct deco
         decoding->best.entry = *typed;
         return 0;
     }
-    TRY(layout_entries(catalogue, layout, error));
+    TRY(layout_entries(catalogue, layout, (uint8_t)parsed->event.config[0], error));
     ARRAY_EACH (entry, &layout->entries)
         if ((uint8_t)entry->config[0] == (uint8_t)parsed->event.config[0])
             consider(parsed, entry, decoding);

@@ -211,22 +211,33 @@ static int collect(struct search *search, const struct entry *entry)
 {
     struct entries *entries = search->context;
 
+    if (search->code && (uint8_t)entry->config[0] != *search->code)
+        return 0;
     return ARRAY_APPEND(entries, *entry) ? 0 : fail_memory(search->error);
 }
 
-int layout_entries(struct catalogue *catalogue, const struct layout *layout,
+/* A box may have a thousand events, and libpfm is slow to encode them. A core's are taken all at
+ * once, since there a mask can replace its event's code. */
+int layout_entries(struct catalogue *catalogue, const struct layout *layout, uint8_t code,
                    struct dramstat_error *error)
 {
-    bool libpfm_may_have_it = layout->is_core || after_prefix(layout->pmu, "uncore_");
+    struct layout *filled = (struct layout *)layout;
+    bool is_box = after_prefix(layout->pmu, "uncore_");
+    bool *has_them = &filled->has_entries_of[is_box ? code : 0];
     struct search search = {
-        .origins = FROM_TABLE | FROM_FOLDER | FROM_ALIAS | (libpfm_may_have_it ? FROM_LIBPFM : 0),
+        .origins =
+            FROM_TABLE | FROM_FOLDER | FROM_ALIAS | (is_box || layout->is_core ? FROM_LIBPFM : 0),
         .pmu = layout->pmu,
+        .code = is_box ? &code : NULL,
         .visit = collect,
-        .context = (struct entries *)&layout->entries,
+        .context = &filled->entries,
         .error = error,
     };
 
-    return layout->entries.count ? 0 : catalogue_search(catalogue, &search);
+    if (*has_them)
+        return 0;
+    *has_them = true;
+    return catalogue_search(catalogue, &search);
 }
 
 bool is_controller(const struct layout *layout)

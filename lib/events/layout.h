@@ -16,7 +16,8 @@ struct layout {
     const struct pmu_table *unit; /* or NULL */
     bool is_core, is_uncore;
     ARRAY(struct term_format) formats;
-    struct entries entries; /* all of its events; empty until they are asked for */
+    struct entries entries; /* those of its events that have been asked for */
+    bool has_entries_of[UINT8_MAX + 1];
 };
 
 /* Takes "imc", "uncore_imc_0", "uncore_imc*" and so on. NULL in `*layout` if there is no such PMU.
@@ -33,8 +34,8 @@ const struct names *catalogue_pmus(const struct catalogue *catalogue);
 void pmu_kind(const char *name, char kind[PMU_NAME_SIZE]);
 bool pmus_overlap(const char *a, const char *b);
 
-/* Fills in `entries`. */
-int layout_entries(struct catalogue *catalogue, const struct layout *layout,
+/* Sees that `entries` has every event whose config has this low byte. */
+int layout_entries(struct catalogue *catalogue, const struct layout *layout, uint8_t code,
                    struct dramstat_error *error);
 
 /* These take NULL. */

@@ -212,6 +212,8 @@ int libpfm_search(struct catalogue *catalogue, struct search *search)
             pfm_event_attr_info_t mask;
             int masks = 0;
 
+            if (search->code && (uint8_t)event.code != *search->code)
+                continue;
             /* Masks come before the other attributes. */
             while (!result && attribute_at(&table, &event, masks, &mask) &&
                    mask.type == PFM_ATTR_UMASK) {

@@ -27,7 +27,7 @@ bool same_word(const char *a, const char *b)
 
 bool same_name(const char *a, const char *b)
 {
-    for (; name_letter(*a) == name_letter(*b); a++, b++)
+    for (; *a == *b || name_letter(*a) == name_letter(*b); a++, b++)
         if (!*a)
             return true;
     return false;

@@ -33,13 +33,9 @@ static void add_change(struct tally *sum, const struct tally *change)
 }
 
 /* The mark never goes back: an edge that is noted late must not count a moment twice. */
-static void move_mark(struct region *region, struct dramstat_monitor *monitor,
+static void move_mark(struct region *region, const struct dramstat_monitor *monitor,
                       const struct dramstat_snapshot *to, bool was_inside)
 {
-    if (!to) {
-        monitor_step_machine(monitor);
-        to = &monitor->present;
-    }
     ARRAY_EACH (each, &monitor->groups) {
         const struct group *group = *each;
         size_t end = MIN(group->first_tally + group->count, region->sum.tallies.count);
@@ -59,6 +55,12 @@ static void move_mark(struct region *region, struct dramstat_monitor *monitor,
     region->mark.taken_ns = MAX(region->mark.taken_ns, to->taken_ns);
 }
 
+static const struct dramstat_snapshot *read_now(struct dramstat_monitor *monitor)
+{
+    monitor_step_machine(monitor);
+    return &monitor->present;
+}
+
 int region_enter(struct region *region, int process, struct dramstat_monitor *monitor,
                  const struct dramstat_snapshot *counters)
 {
@@ -69,7 +71,7 @@ int region_enter(struct region *region, int process, struct dramstat_monitor *mo
         return -ENOMEM;
     }
     if (is_first || counters)
-        move_mark(region, monitor, counters, !is_first);
+        move_mark(region, monitor, counters ?: read_now(monitor), !is_first);
     return 0;
 }
 
@@ -84,7 +86,7 @@ void region_leave(struct region *region, int process, struct dramstat_monitor *m
     memmove(processes->items + at, processes->items + at + 1,
             (--processes->count - at) * sizeof *processes->items);
     if (!processes->count || counters)
-        move_mark(region, monitor, counters, true);
+        move_mark(region, monitor, counters ?: read_now(monitor), true);
 }
 
 static void finish_threads_reading(const struct region *region, struct dramstat_reading *reading)
