@@ -1,4 +1,4 @@
-"""--detail, sweep, doctor and verify beside their peers, on 6 channels and on 32"""
+"""--detail, sweep, list, doctor and verify beside their peers, on 6 channels and on 32"""
 
 import re
 from statistics import median
@@ -50,11 +50,11 @@ def compare_rotations(lab: Guest, size: str) -> None:
 
 
 def compare_checks(lab: Guest, size: str) -> None:
-    runs = [
-        [cost_in(lab, tool).seconds for tool in ("dramstat doctor", "perf list")] for _ in "123"
-    ]
-    ours, theirs = (1e3 * median(times) for times in zip(*runs, strict=True))
-    compare(f"{size}, doctor", "ms", ours, "perf list", theirs, 1 / 2)
+    tools = "dramstat list", "dramstat doctor", "perf list"
+    runs = [[1e3 * cost_in(lab, tool).seconds for tool in tools] for _ in range(5)]
+    ms = [median(run[n] for run in runs) for n in range(len(tools))]
+    for n in 0, 1:
+        compare(f"{size}, {tools[n]}", "ms", ms[n], tools[2], ms[2], 1 / 2)
 
     # By hand: known reads and then writes on each socket, while perf counts.
     sockets = range(int(lab.run("ls -d /sys/devices/system/node/node? | wc -l").out))

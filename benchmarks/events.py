@@ -1,16 +1,13 @@
-"""event names beside perf"""
+"""explain and list, on this machine"""
 
 import tempfile
 
 from support.native import DRAMSTAT, dramstat
 
-from .costs import alternate, compare
+from .costs import alternate
 
 
 def main() -> None:
-    ours, perf = alternate(21, [DRAMSTAT, "list", "--cpu", "clx"], ["perf", "list"])
-    compare("list (Cascade Lake)", "ms", 1e3 * ours.seconds, "perf list", 1e3 * perf.seconds, 1 / 2)
-
     names = [e["name"] for e in dramstat("list", "--cpu", "clx", "-f", "json").readings]
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(names))
@@ -20,6 +17,8 @@ def main() -> None:
             "explain, a software event": ["explain", "cs"],
             "explain, from our tables": ["explain", "--cpu", "gnr", "CAS_COUNT_SCH0.RD"],
             "explain, from libpfm": ["explain", "snb::MEM_TRANS_RETIRED:LATENCY_ABOVE_THRESHOLD"],
+            "explain, a controller event": ["explain", "--cpu", "clx", "UNC_M_CAS_COUNT.RD"],
+            "list, Cascade Lake": ["list", "--cpu", "clx"],
             f"explain, all {len(names)} names": ["explain", "--cpu", "clx", f"@{file.name}"],
         }
         costs = alternate(21, *([DRAMSTAT, *arguments] for arguments in cases.values()))

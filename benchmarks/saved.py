@@ -10,7 +10,7 @@ from support.views import write_readings
 
 from .costs import alternate, compare, cost_here
 
-JQ = 'reduce inputs as $r ({}; .["\\($r.host) \\($r.metric) \\($r.socket) \\($r.channel)"] += $r.value)'
+JQ = r'reduce inputs as $r ({}; .[$r | "\(.host) \(.metric) \(.socket) \(.channel)"] += $r.value)'
 MILLER = "mlr --icsv --opprint stats1 -a sum -f value,seconds -g host,metric,socket,channel"
 
 

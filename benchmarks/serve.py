@@ -1,5 +1,6 @@
 """serve beside prometheus-node-exporter"""
 
+import os
 import re
 import socket
 import subprocess
@@ -8,20 +9,25 @@ import time
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from support.native import DRAMSTAT, run
-from support.views import parse_metrics, resident_kib, serving, write_readings
+from support.native import run
+from support.views import parse_metrics, resident_kib, serving
 
-from .costs import compare, cost_here
+from .costs import compare
+from .made_up import LARGE, made_up_machine
 
 EXPORTER = (
-    "prometheus-node-exporter --collector.disable-defaults --collector.loadavg "
-    "--web.disable-exporter-metrics --log.level=error"
+    "prometheus-node-exporter --collector.disable-defaults --web.disable-exporter-metrics "
+    "--log.level=error"
 )
 
 
-def series_at(port: int) -> int:
+def metrics_at(port: int) -> str:
     with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/metrics") as reply:
-        return sum(map(len, parse_metrics(reply.read().decode()).values()))
+        return str(reply.read().decode())
+
+
+def series_at(port: int) -> int:
+    return sum(map(len, parse_metrics(metrics_at(port)).values()))
 
 
 def scrapes_in(seconds: int, port: int) -> int:
@@ -30,30 +36,47 @@ def scrapes_in(seconds: int, port: int) -> int:
     return int(re.findall(r"(\d+) requests in", report)[0])
 
 
-def measure_exporter() -> tuple[int, float, int]:
+def compare_scrapes(port: int, pid: int, *collector: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    with subprocess.Popen([*EXPORTER.split(), f"--web.listen-address=127.0.0.1:{port}"]) as peer:
+        peer_port = spare.getsockname()[1]
+    address = f"--web.listen-address=127.0.0.1:{peer_port}"
+    with subprocess.Popen([*EXPORTER.split(), *collector, address]) as peer:
         try:
             time.sleep(1)
-            return series_at(port), scrapes_in(3, port) / 3, resident_kib(peer.pid)
+            what = f"{series_at(port)} series and {series_at(peer_port)}"
+            ours, theirs = (3e6 / scrapes_in(3, each) for each in (port, peer_port))
+            compare(f"{what}, a scrape", "us", ours, "node-exporter", theirs, 1 / 2)
+            ours, theirs = resident_kib(pid), resident_kib(peer.pid)
+            compare(f"{what}, memory", "KiB", ours, "node-exporter", theirs, 1 / 4)
         finally:
             peer.terminate()
 
 
-def measure_scrapes() -> None:
-    series, peer_rate, peer_kib = measure_exporter()
+def here() -> None:
     with serving() as (port, pid):
-        print(f"  series: {series_at(port)}; node-exporter {series}")
-        scrapes = scrapes_in(3, port)
-        first_kib = resident_kib(pid)
-        compare("time a scrape", "us", 3e6 / scrapes, "node-exporter", 1e6 / peer_rate, 1 / 2)
-        compare("memory", "KiB", first_kib, "node-exporter", peer_kib, 1 / 4)
-        more, deadline = 0, time.monotonic() + 90
+        compare_scrapes(port, pid, "--collector.loadavg")
+        first_kib, more, deadline = resident_kib(pid), 0, time.monotonic() + 90
         while more < 1_000_000 and time.monotonic() < deadline:
             more += scrapes_in(2, port)
         compare(f"memory after {more:,} more", "KiB", resident_kib(pid), "before", first_kib, 1.02)
 
 
+def on_a_large_machine() -> None:
+    """The peer serves the same series from a file, as it would those of perf or PCM."""
+    with (
+        made_up_machine(*LARGE) as there,
+        serving("--source", "perf", prefix=there) as (port, pid),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        time.sleep(2)
+        Path(folder, "dram.prom").write_text(metrics_at(port))
+        collector = "--collector.textfile", f"--collector.textfile.directory={folder}"
+        compare_scrapes(port, pid, *collector)
+
+
 def main() -> None:
-    measure_scrapes()
+    here()
+    if os.geteuid() == 0:
+        on_a_large_machine()
+    else:
+        print("  skipped the large machine: mounting its made-up tree needs root")

@@ -5,7 +5,7 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,9 +31,9 @@ def resident_kib(pid: int) -> int:
 
 
 @contextmanager
-def serving(*options: str) -> Iterator[tuple[int, int]]:
+def serving(*options: str, prefix: Sequence[str] = ()) -> Iterator[tuple[int, int]]:
     """A server on a free port of loopback: its port and pid. It must end well."""
-    command = [str(DRAMSTAT), "serve", "--listen", "127.0.0.1:0", *options]
+    command = [*prefix, str(DRAMSTAT), "serve", "--listen", "127.0.0.1:0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr
         try:
