@@ -77,26 +77,18 @@ static bool run_check(struct output *output, struct call *call, const char *name
 {
     AUTO_FREE struct text found = {0};
     struct dramstat_error cause = {0};
-    struct text *text = &output->text;
     bool works = check(call, &found, &cause) >= 0;
     const char *detail = works ? text_string(&found) : cause.message;
     const char *remedy = works || !*cause.remedy ? NULL : cause.remedy;
 
-    if (output->format != FORMAT_TABLE) {
+    if (output->format == FORMAT_TABLE)
+        output_verdict(output, (struct verdict_line){name, works ? "yes" : "no",
+                                                     works ? STYLE_GOOD : STYLE_BAD, INDENT,
+                                                     VERDICT_INDENT, detail, remedy});
+    else
         OUTPUT_RECORD(output, text_cell("kind", "source"), text_cell("source", name),
                       truth_cell("works", works), text_cell("detail", detail),
                       text_cell("remedy", remedy));
-        return works;
-    }
-    text_format(text, "%-*s", INDENT, name);
-    output_style(output, works ? STYLE_GOOD : STYLE_BAD);
-    text_format(text, "%-*s", VERDICT_INDENT - INDENT, works ? "yes" : "no");
-    output_style(output, STYLE_PLAIN);
-    text_wrapped(text, detail, VERDICT_INDENT, LINE_WIDTH);
-    if (remedy) {
-        text_format(text, "%*sFix: ", VERDICT_INDENT, "");
-        text_wrapped(text, remedy, VERDICT_INDENT + 5, LINE_WIDTH);
-    }
     return works;
 }
 

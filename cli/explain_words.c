@@ -7,14 +7,6 @@
 
 enum { INDENT = 2, VALUE_COLUMN = 12 };
 
-static void add_fact(struct text *text, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    text_format(text, "%*s%-*s", INDENT, "", VALUE_COLUMN - INDENT, name);
-    text_wrapped(text, value, VALUE_COLUMN, LINE_WIDTH);
-}
-
 /* To be copied, and so never broken. */
 static void add_spelling(struct text *text, const char *tool, const char *spelling)
 {
@@ -43,15 +35,16 @@ static void add_attr(struct text *text, const struct dramstat_event *event)
                                         "PERF_TYPE_TRACEPOINT", "PERF_TYPE_HW_CACHE"};
     AUTO_FREE struct text flags = {0};
 
-    add_fact(text, "PMU", event->pmu);
+    text_fact(text, "  PMU", VALUE_COLUMN, event->pmu);
     if (event->type < LENGTH(types))
-        add_fact(text, "type", types[event->type]);
+        text_fact(text, "  type", VALUE_COLUMN, types[event->type]);
     if (event->has_register && !event->is_fixed_counter)
-        add_fact(text, "register", hex_of(event->register_value).text);
+        text_fact(text, "  register", VALUE_COLUMN, hex_of(event->register_value).text);
     for (unsigned word = 0; word < LENGTH(event->config); word++)
         if (!word || event->config[word])
-            add_fact(text, (const char *[]){"config", "config1", "config2", "config3"}[word],
-                     hex_of(event->config[word]).text);
+            text_fact(text,
+                      (const char *[]){"  config", "  config1", "  config2", "  config3"}[word],
+                      VALUE_COLUMN, hex_of(event->config[word]).text);
     text_format(
         &flags, "%s%s%s%s%s", event->exclude_user ? "exclude_user " : "",
         event->exclude_kernel ? "exclude_kernel " : "", event->exclude_hv ? "exclude_hv " : "",
@@ -61,7 +54,7 @@ static void add_attr(struct text *text, const struct dramstat_event *event)
     if (event->period)
         text_format(&flags, "sample_period=%" PRIu64 " ", event->period);
     if (flags.count--)
-        add_fact(text, "attr", text_string(&flags));
+        text_fact(text, "  attr", VALUE_COLUMN, text_string(&flags));
 }
 
 struct field_row {
@@ -200,7 +193,7 @@ static void add_event(struct output *output, const struct dramstat_event *event)
     add_spelling(text, "Intel", event->intel);
     add_spelling(text, "LIKWID", event->likwid);
     add_spelling(text, "pcm-raw", event->pcm_raw);
-    add_fact(text, "Also", event->synonyms);
+    text_fact(text, "  Also", VALUE_COLUMN, event->synonyms);
 }
 
 void explain_in_words(struct output *output, const struct dramstat_events *events)

@@ -28,7 +28,7 @@ static int parse_keys(const char *list, struct keys *keys, struct dramstat_error
 
     if (!copy)
         return fail_memory(error);
-    for (char *word; (word = strtok_r(rest, ", \t\r\n", &rest));)
+    for (char *word; (word = strtok_r(rest, "," SPACE, &rest));)
         TRY(add_key(keys, word, error));
     return keys->count ? 0 : add_key(keys, list, error);
 }

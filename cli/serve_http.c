@@ -1,13 +1,11 @@
 #include "serve_http.h"
 #include "lazy.h"
+#include "serve_socket.h"
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <signal.h>
-#include <stdio.h>
 
 /* clang-format off */
 #define EVENT_CALLS(X) \
@@ -57,7 +55,7 @@ struct http {
     struct client clients[MOST_CLIENTS];
     uint64_t turns;
     size_t body_bytes;
-    char url[NI_MAXHOST + 32];
+    char url[URL_SIZE];
     struct body *bodies[];
 };
 
@@ -247,83 +245,6 @@ void http_run(struct http *http)
     http->call.event_base_dispatch(http->base);
 }
 
-/* The socket */
-
-static void free_addresses(struct addrinfo **addresses)
-{
-    if (*addresses)
-        freeaddrinfo(*addresses);
-}
-
-static int resolve(const char *address, struct addrinfo **found, struct dramstat_error *error)
-{
-    char copy[NI_MAXHOST] = "", rest, *host = copy, *end;
-    bool is_one_word = sscanf(address, "%1024s %c", copy, &rest) == 1;
-    char *colon = strrchr(copy, ':'), *port = colon ? colon + 1 : copy;
-
-    if (colon)
-        *colon = '\0';
-    bool has_brackets = colon && *host == '[' && colon[-1] == ']';
-    if (has_brackets) {
-        host++;
-        colon[-1] = '\0';
-    }
-    if (!is_one_word || strtoul(port, &end, 10) > UINT16_MAX || *end || *port < '0' ||
-        (!has_brackets && strchr(host, ':')))
-        return fail(error, EINVAL,
-                    "'%s' is not an address, such as 9745, 10.0.0.7:9745, [::1]:9745 or :9745",
-                    address);
-    int result = getaddrinfo(!colon  ? "127.0.0.1"
-                             : *host ? host
-                                     : "0.0.0.0",
-                             port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, found);
-    return result ? fail(error, EINVAL, "cannot listen on %s: %s", address, gai_strerror(result))
-                  : 0;
-}
-
-static bool set_option(int fd, int level, int name, int value)
-{
-    return setsockopt(fd, level, name, &value, sizeof value) == 0;
-}
-
-static void note_url(struct http *http, int fd)
-{
-    struct sockaddr_storage bound = {0};
-    socklen_t size = sizeof bound;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-
-    getsockname(fd, (struct sockaddr *)&bound, &size);
-    getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(http->url, sizeof http->url, strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s",
-             host, port);
-}
-
-static int listen_on(struct http *http, const char *address, struct dramstat_error *error)
-{
-    AUTO(free_addresses) struct addrinfo *found = NULL;
-
-    TRY(resolve(address, &found, error));
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    /* Connections inherit these. The kernel's buffers are memory too. */
-    if (fd < 0 || !set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) ||
-        !set_option(fd, SOL_SOCKET, SO_RCVBUF, MOST_UNREAD_BYTES) ||
-        !set_option(fd, SOL_SOCKET, SO_SNDBUF, 1 << 17) ||
-        !set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
-        bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, MOST_CLIENTS) < 0) {
-        int result = fail(error, errno, "cannot listen on %s: %m", address);
-
-        error_remedy(error, "choose another address with --listen");
-        close_descriptor(&fd);
-        return result;
-    }
-    note_url(http, fd);
-    if (http->call.evhttp_accept_socket(http->server, fd) == 0)
-        return 0;
-    close(fd);
-    return fail_memory(error);
-}
-
 int http_open(struct http **opened, const char *address, const struct site *site,
               struct dramstat_error *error)
 {
@@ -351,7 +272,12 @@ int http_open(struct http **opened, const char *address, const struct site *site
     call.evhttp_set_timeout(http->server, IDLE_SECONDS);
     call.evhttp_set_bevcb(http->server, seat_client, http);
     call.evhttp_set_gencb(http->server, on_request, http);
-    return listen_on(http, address, error);
+    int fd = TRY(socket_listen(address, MOST_CLIENTS, MOST_UNREAD_BYTES, error));
+    socket_url(fd, http->url);
+    if (call.evhttp_accept_socket(http->server, fd) == 0)
+        return 0;
+    close(fd);
+    return fail_memory(error);
 }
 
 const char *http_url(const struct http *http)

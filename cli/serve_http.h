@@ -22,7 +22,7 @@ struct site {
 
 struct http;
 
-/* `address` is PORT, HOST:PORT, [HOST]:PORT or :PORT. */
+/* `address` is as socket_listen() takes it. */
 int http_open(struct http **http, const char *address, const struct site *site,
               struct dramstat_error *error);
 /* With the port that it got. */

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define SPACE " \t\r\n"
-
 bool is_word(const char *typed, const char *word)
 {
     size_t length = strlen(word);
@@ -87,7 +85,7 @@ int parse_cgroups(const struct call *call, struct names *cgroups, struct dramsta
 
         if (strcmp(given->flag->name, "cgroup") != 0)
             continue;
-        for (const char *rest = given->value; *(rest += strspn(rest, ", \t\r\n"));) {
+        for (const char *rest = given->value; *(rest += strspn(rest, "," SPACE));) {
             size_t length = strcspn(rest, ",\n");
 
             while (isspace((unsigned char)rest[length - 1]) && length > 1)

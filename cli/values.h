@@ -6,6 +6,8 @@
 #include "files.h"
 #include "ids.h"
 
+#define SPACE " \t\r\n"
+
 struct call;
 
 bool is_word(const char *typed, const char *word);

@@ -82,7 +82,6 @@ static void show_verdict(struct output *output, const struct witness *witness,
 {
     static const enum style styles[] = {STYLE_FAINT, STYLE_GOOD, STYLE_CAUTION, STYLE_BAD};
     const char *name = dramstat_source_name(witness->source), *remedy = witness->cause.remedy;
-    struct text *text = &output->text;
     char detail[sizeof finding->detail + 32];
 
     if (output->format == FORMAT_JSON)
@@ -98,16 +97,11 @@ static void show_verdict(struct output *output, const struct witness *witness,
     if (finding->verdict == PASS)
         snprintf(detail, sizeof detail, "it counts %.3f of the bytes read, at worst",
                  finding->ratio);
-    text_format(text, "%-*s", INDENT, name);
-    output_style(output, styles[finding->verdict]);
-    text_format(text, "%-*s", DETAIL_INDENT - INDENT, verdict_name(output, finding->verdict));
-    output_style(output, STYLE_PLAIN);
-    text_wrapped(text, finding->verdict == PASS ? detail : finding->detail, DETAIL_INDENT,
-                 LINE_WIDTH);
-    if (*remedy) {
-        text_format(text, "%*sFix: ", DETAIL_INDENT, "");
-        text_wrapped(text, remedy, DETAIL_INDENT + 5, LINE_WIDTH);
-    }
+    output_verdict(output,
+                   (struct verdict_line){name, verdict_name(output, finding->verdict),
+                                         styles[finding->verdict], INDENT, DETAIL_INDENT,
+                                         finding->verdict == PASS ? detail : finding->detail,
+                                         *remedy ? remedy : NULL});
 }
 
 /* Returns the worst verdict. */

@@ -105,6 +105,8 @@ void text_wrapped(struct text *text, const char *words, size_t indent, size_t wi
 
 void text_fact(struct text *text, const char *name, size_t indent, const char *words)
 {
+    if (!words)
+        return;
     text_format(text, "%-*s", (int)indent, name);
     text_wrapped(text, words, indent, LINE_WIDTH);
 }
@@ -144,13 +146,20 @@ void text_json_string(struct text *text, const char *words)
     text_char(text, '"');
 }
 
+bool looks_like_formula(const char *words)
+{
+    words += strspn(words, "'");
+    /* '?' is what those control characters become. */
+    return strspn(words + strspn(words, " \t\r\n?"), "=+-@") > 0;
+}
+
 void text_csv_field(struct text *text, const char *words)
 {
     size_t plain = plain_length(words, ',');
-    char first = words[strspn(words, " \t\r\n")];
-    bool is_formula = first == '=' || first == '+' || first == '-' || first == '@';
+    bool has_outer_space = plain && (*words == ' ' || words[plain - 1] == ' ');
+    bool is_formula = *words < 'A' && looks_like_formula(words);
 
-    if (!words[plain] && !is_formula) {
+    if (!words[plain] && !is_formula && !has_outer_space) {
         text_bytes(text, words, plain);
         return;
     }

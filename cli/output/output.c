@@ -146,6 +146,21 @@ void output_style(struct output *output, enum style style)
         text_add(&output->text, codes[style]);
 }
 
+void output_verdict(struct output *output, struct verdict_line line)
+{
+    struct text *text = &output->text;
+
+    text_format(text, "%-*s", line.word_column, line.name);
+    output_style(output, line.style);
+    text_format(text, "%-*s", line.detail_column - line.word_column, line.word);
+    output_style(output, STYLE_PLAIN);
+    text_wrapped(text, line.detail, line.detail_column, LINE_WIDTH);
+    if (line.remedy) {
+        text_format(text, "%*sFix: ", line.detail_column, "");
+        text_wrapped(text, line.remedy, line.detail_column + strlen("Fix: "), LINE_WIDTH);
+    }
+}
+
 void output_lines(struct output *output, const struct dramstat_reading *readings, size_t count,
                   void (*add_interval)(struct output *, const struct dramstat_reading *),
                   void (*add_rest)(struct text *, const struct dramstat_reading *))
@@ -171,7 +186,7 @@ void output_lines(struct output *output, const struct dramstat_reading *readings
 
 void text_reading_value(struct text *text, const struct dramstat_reading *reading)
 {
-    if (reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS)
+    if (has_count(reading))
         text_whole(text, reading->count);
     else
         text_real(text, reading->value);

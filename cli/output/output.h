@@ -38,6 +38,15 @@ void output_readings(struct output *output, const struct dramstat_reading *readi
 /* Does nothing where there is no colour. */
 void output_style(struct output *output, enum style style);
 
+/* A line of `doctor` or `verify`: a source, a word on it, the detail, and perhaps a remedy. */
+struct verdict_line {
+    const char *name, *word;
+    enum style style;
+    int word_column, detail_column;
+    const char *detail, *remedy;
+};
+void output_verdict(struct output *output, struct verdict_line line);
+
 void json_readings(struct output *output, const struct dramstat_reading *readings, size_t count);
 void csv_readings(struct output *output, const struct dramstat_reading *readings, size_t count);
 
@@ -52,6 +61,12 @@ void text_coverage(struct text *text, const struct dramstat_reading *reading);
 static inline bool has_value(const struct dramstat_reading *reading)
 {
     return reading->status < DRAMSTAT_NOT_COUNTED;
+}
+
+/* Whether its value is whole, and exactly in `count`. */
+static inline bool has_count(const struct dramstat_reading *reading)
+{
+    return reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS;
 }
 
 static inline bool has_coverage(const struct dramstat_reading *reading)

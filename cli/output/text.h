@@ -66,10 +66,12 @@ void text_printable(struct text *text, const char *words);
 void text_padded(struct text *text, const char *words, int width);
 /* The same, from column `indent`, which later lines start at too; and a newline. */
 void text_wrapped(struct text *text, const char *words, size_t indent, size_t width);
-/* A name, and its words wrapped from column `indent`. */
+/* A name, and its words wrapped from column `indent`; nothing if there are none. */
 void text_fact(struct text *text, const char *name, size_t indent, const char *words);
 void text_json_string(struct text *text, const char *words);
-/* RFC 4180. A field that a spreadsheet would run as a formula gets an apostrophe in front. */
+/* Whether a spreadsheet would run it, but for any apostrophes in front. */
+bool looks_like_formula(const char *words);
+/* RFC 4180. A field that looks like a formula gets an apostrophe, or one more, in front. */
 void text_csv_field(struct text *text, const char *words);
 
 #endif

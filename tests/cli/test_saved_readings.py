@@ -179,6 +179,7 @@ def test_a_line_cut_short_by_a_kill_is_left_out(report):
         ([[HEADER, ROW.replace(",64,", ",1.07E+09,")]], "rounded to 1.07E+09"),
         ([[HEADER, ROW.replace(",64,", ',"1,024",')]], "'1,024', not a plain number"),
         ([[HEADER, ROW + ",more"]], "12 columns"),
+        ([f"{HEADER}\r{ROW}\r"], "CR alone"),
         ([[HEADER]], "no readings"),
         ([[line(0, 1, 1)], [line(0, 1, 1, channel=0)]], "same --by"),
         ([[line(0, 1, 1)], "PERFILE2\0\0"], "one by one"),
@@ -203,3 +204,24 @@ def test_the_readings_are_never_overwritten(tmp_path):
         (tmp_path / name).write_text(saved)
     assert "over the readings, b" in dramstat("report", *"ab", "-o./b", cwd=tmp_path, status=2).err
     assert (tmp_path / "b").read_text() == saved
+
+
+@pytest.mark.parametrize("key", ["name", "cgroup", "region"])
+def test_names_survive_csv(report, key):
+    names = [" a", "a ", " ", "a", "'a", "'", "=a", "'=a", "''=a", "' =a", " -a", "'?@a", " 'a,' "]
+    csv = report([line(0, 1, 1, **{key: name}) for name in names], format="csv").out
+    assert [row[key] for row in report(csv).readings] == names
+
+
+@pytest.mark.parametrize(
+    "cell, name",
+    [(" a ", " a "), ("'a", "'a"), ("''=a", "''=a"), ('"\' =a"', " =a"), ("'=a", "=a")],
+)
+def test_names_in_csv_of_older_versions_and_spreadsheets(report, cell, name):
+    row = f"1,a,{START},1,read,0,{cell},64,bytes,ok,perf"
+    assert only(report([HEADER, row]), "name") == (name,)
+
+
+def test_padded_csv_has_no_spaces_in_its_names(report):
+    row = f"1, a, {START}, 1, read, 0, a b , 64, bytes, ok, perf"
+    assert only(report([HEADER, row]), "name") == ("a b",)
