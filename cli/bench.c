@@ -97,7 +97,7 @@ static int measure_and_show(struct output *output, struct call *call, struct dra
         TRY((output->format == FORMAT_HTML ? html_bench : bench_draw)(
             output,
             &(struct bench_results){kind, figures, dramstat_bench_info(bench),
-                                    dramstat_machine_info(call->machine)},
+                                    dramstat_machine_info(call->machine)->model},
             error));
     } else {
         output_readings(output, readings, count);

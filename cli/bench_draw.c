@@ -48,7 +48,7 @@ static void draw_title(struct output *output, const struct bench_results *result
     const struct dramstat_bench_info *bench = results->bench;
     char title[200];
 
-    snprintf(title, sizeof title, "%s; %s; %s", results->machine->model, bench->instructions,
+    snprintf(title, sizeof title, "%s; %s; %s", results->title, bench->instructions,
              bench->huge_share > 0.9    ? "huge pages"
              : bench->huge_share > 0.05 ? "partly huge pages"
                                         : "no huge pages");
@@ -96,17 +96,9 @@ static void draw_bandwidth(struct output *output, const struct bench_figures *fi
     text_char(text, '\n');
 }
 
-static int node_of_cpu(const struct dramstat_machine_info *machine, int id)
-{
-    for (size_t i = 0; i < machine->cpu_count; i++)
-        if (machine->cpus[i].id == id)
-            return machine->cpus[i].node;
-    return DRAMSTAT_NONE;
-}
-
 /* `cells` has all the rows of one column, and then those of the next. */
-static void draw_matrix_part(struct output *output, const struct bench_results *results,
-                             const struct bench_figure *cells, size_t rows, size_t columns)
+static void draw_matrix_part(struct output *output, const struct bench_figure *cells, size_t rows,
+                             size_t columns)
 {
     output_style(output, STYLE_HEADING);
     text_format(&output->text, "%-*s", NAME_WIDTH, "memory of node");
@@ -114,8 +106,7 @@ static void draw_matrix_part(struct output *output, const struct bench_results *
         text_format(&output->text, "%*d ", FIGURE_WIDTH, cells[column * rows].first->scope.node);
     end_heading(output);
     for (size_t row = 0; row < rows; row++) {
-        text_format(&output->text, "from node %-*d", NAME_WIDTH - 10,
-                    node_of_cpu(results->machine, cells[row].first->scope.cpu));
+        text_padded(&output->text, cells[row].first->scope.name, -NAME_WIDTH);
         for (size_t column = 0; column < columns; column++)
             add_median(output, &cells[column * rows + row]);
         text_end_line(&output->text);
@@ -140,7 +131,7 @@ static void draw_matrix(struct output *output, const struct bench_results *resul
     text_format(&output->text, "%s, %s, at worst +-%.1f%%\n", cells->first->metric,
                 of_latency ? "ns" : "GB/s with all a node's threads", 100 * spread);
     for (size_t at = 0, rows = count / columns; at < columns; at += most_columns)
-        draw_matrix_part(output, results, cells + at * rows, rows, MIN(most_columns, columns - at));
+        draw_matrix_part(output, cells + at * rows, rows, MIN(most_columns, columns - at));
     text_char(&output->text, '\n');
 }
 
@@ -235,7 +226,7 @@ static void draw_loaded(struct output *output, const struct bench_results *resul
     text_char(&output->text, '\n');
 }
 
-static void draw_notes(struct output *output, const struct bench_figures *figures)
+void bench_draw_notes(struct output *output, const struct bench_figures *figures)
 {
     bool has_bandwidth = false;
     char note[256];
@@ -244,8 +235,8 @@ static void draw_notes(struct output *output, const struct bench_figures *figure
         const char *reason = figure->first->reason;
 
         has_bandwidth |= !is_latency(figure);
-        for (const struct bench_figure *earlier = figures->items; earlier < figure; earlier++)
-            if (reason && strcmp(earlier->first->reason ?: "", reason) == 0)
+        for (const struct bench_figure *earlier = figure; reason && earlier > figures->items;)
+            if (strcmp((--earlier)->first->reason ?: "", reason) == 0)
                 reason = NULL;
         if (!reason)
             continue;
@@ -271,6 +262,6 @@ int bench_draw(struct output *output, const struct bench_results *results,
     else
         (results->kind == DRAMSTAT_BENCH_LATENCY ? draw_latency : draw_loaded)(output, results,
                                                                                points);
-    draw_notes(output, &results->figures);
+    bench_draw_notes(output, &results->figures);
     return 0;
 }

@@ -1,4 +1,5 @@
 #include "bench_figures.h"
+#include "output/record.h"
 #include <stdio.h>
 
 static bool is_same_figure(const struct dramstat_reading *a, const struct dramstat_reading *b)
@@ -44,6 +45,23 @@ int bench_figures_gather(struct bench_figures *figures, const struct dramstat_re
             return fail_memory(error);
     }
     return 0;
+}
+
+void bench_figures_record(struct output *output, const struct bench_figures *figures)
+{
+    ARRAY_EACH (figure, figures) {
+        const struct dramstat_reading *first = figure->first;
+
+        OUTPUT_RECORD(
+            output, text_cell("kind", "figure"), text_cell("metric", first->metric),
+            text_cell("name", first->scope.name), scope_cell("node", first->scope.node),
+            whole_cell("threads", first->threads), whole_cell("size", first->size),
+            text_cell("unit", figure_unit(figure)), real_cell("median", figure->median, 0),
+            real_cell("spread", figure->spread, 0), real_cell("lowest", figure->lowest, 0),
+            real_cell("highest", figure->highest, 0),
+            text_cell("status", dramstat_status_name(first->status)),
+            text_cell("reason", first->reason));
+    }
 }
 
 const char *size_text(char text[SIZE_TEXT], uint64_t bytes)

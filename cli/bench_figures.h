@@ -22,6 +22,14 @@ static inline bool is_latency(const struct bench_figure *figure)
     return figure->first->unit == DRAMSTAT_NS;
 }
 
+static inline const char *figure_unit(const struct bench_figure *figure)
+{
+    return is_latency(figure) ? "ns" : "GB/s";
+}
+
+/* A record of kind `figure` for each. */
+void bench_figures_record(struct output *output, const struct bench_figures *figures);
+
 enum { SIZE_TEXT = 16 };
 /* Such as "48 KiB" or "1.5 MiB". */
 const char *size_text(char text[SIZE_TEXT], uint64_t bytes);
@@ -29,13 +37,14 @@ const char *size_text(char text[SIZE_TEXT], uint64_t bytes);
 struct bench_results {
     enum dramstat_bench_kind kind;
     struct bench_figures figures;
-    const struct dramstat_bench_info *bench;
-    const struct dramstat_machine_info *machine;
+    const struct dramstat_bench_info *bench; /* NULL for the page of saved trials */
+    const char *title;
 };
 
 /* For a terminal. */
 int bench_draw(struct output *output, const struct bench_results *results,
                struct dramstat_error *error);
+void bench_draw_notes(struct output *output, const struct bench_figures *figures);
 
 /* For AUTO(). */
 static inline void close_bench(struct dramstat_bench **bench)

@@ -47,6 +47,7 @@ cli_sources = files(
     'saved_csv.c',
     'saved_json.c',
     'saved_readings.c',
+    'saved_trials.c',
     'series.c',
     'serve.c',
     'serve_http.c',

@@ -89,7 +89,7 @@ static int run(struct call *call, struct dramstat_error *error)
     uint64_t max_rows = 0;
 
     if (names_saved_readings(call))
-        return (call->format == FORMAT_HTML ? html_saved_readings : report_readings)(call, error);
+        return report_readings(call, error);
     ARRAY_EACH (given, &call->flags)
         if (strcmp(given->flag->name, "by") == 0)
             TRY(parse_keys(given->value, &report.keys, error));
@@ -108,7 +108,8 @@ const struct command report_command = {
     .synopsis = "[OPTION...] [FILE...]",
     .details = "FILE comes from `dramstat record` or `perf record`. It is " DEFAULT_RECORDING "\n"
                "by default; - is stdin. Files of readings, from -f json or -f csv, are summed\n"
-               "up instead, with each host's socket counted once.\n"
+               "up instead, with each host's socket counted once; a saved benchmark gives its\n"
+               "figures.\n"
                "\n"
                "Examples:\n"
                "  dramstat report                 one screen: levels, latency, functions, data\n"

@@ -1,8 +1,8 @@
 /* dramstat report FILE...: sums up saved readings, as of the ranks of one job. */
 #include "report_readings.h"
 #include "messages.h"
-#include "output/output.h"
-#include "saved_readings.h"
+#include "output/html_reports.h"
+#include "saved_trials.h"
 #include "series.h"
 #include <search.h>
 #include <sys/stat.h>
@@ -184,9 +184,6 @@ static int take(void *context, const char *host, const struct dramstat_reading *
                         .source = reading.source};
     bool is_calls = reading.scope.region && strcmp(reading.metric, "calls") == 0;
 
-    if (reading.source == DRAMSTAT_BENCH)
-        return fail(error, EBADMSG, "%s has trials of `dramstat bench`, which have no sum",
-                    merger->path);
     if (!reading.scope.region) {
         merger->interval_start_ns = span.start_ns;
         merger->interval_end_ns = span.end_ns;
@@ -309,36 +306,46 @@ bool names_saved_readings(const struct call *call)
     return call->operand_count > 1 || (call->operand_count && is_saved_readings(call->operands[0]));
 }
 
-static int spare_inputs(const struct output *output, const struct call *call,
-                        struct dramstat_error *error)
-{
-    for (char **path = call->operands; path < call->operands + call->operand_count; path++)
-        if (output_would_replace(output, *path))
-            return fail(error, EINVAL, "the sums would be written over the readings, %s", *path);
-    return 0;
-}
-
-int report_readings(struct call *call, struct dramstat_error *error)
+static int sum_up(struct output *output, const struct call *call, struct dramstat_error *error)
 {
     AUTO(merger_free) struct merger merger = {0};
-    struct output output;
+    AUTO(trials_free) struct trials trials = {0};
 
-    if (call->format > FORMAT_JSON || call_flag(call, "by") || call_flag(call, "rows") ||
-        call_flag(call, "symfs"))
-        return fail(error, EINVAL,
-                    "saved readings are summed up as a table, CSV or JSON; --by, --rows and "
-                    "--symfs are for one recording");
     for (size_t i = 0; i < call->operand_count; i++) {
         merger.path = call->operands[i];
-        if (is_empty(merger.path))
-            notice("%s is empty", merger.path);
-        int result = saved_readings_each(merger.path, take, &merger, error);
+        int result = saved_readings_or_trials(call, merger.path, &trials, take, &merger, error);
         if (result == -EBADMSG && call->operand_count > 1 && !is_saved_readings(merger.path))
             error_remedy(error, "only saved readings can be summed up; give recordings one by one");
         TRY(result);
         TRY(check_levels(&merger, error));
     }
+    return trials.host ? trials_show(output, &trials, error) : show(&merger, output, error);
+}
+
+static int check_inputs(const struct output *output, const struct call *call,
+                        struct dramstat_error *error)
+{
+    for (char **path = call->operands; path < call->operands + call->operand_count; path++) {
+        if (output_would_replace(output, *path))
+            return fail(error, EINVAL, "the report would be written over the readings, %s", *path);
+        if (is_empty(*path))
+            notice("%s is empty", *path);
+    }
+    return 0;
+}
+
+int report_readings(struct call *call, struct dramstat_error *error)
+{
+    struct output output;
+
+    if (call->format == FORMAT_FOLDED || call_flag(call, "by") || call_flag(call, "rows") ||
+        call_flag(call, "symfs"))
+        return fail(error, EINVAL,
+                    "-f folded, --by, --rows and --symfs are for one recording, not for saved "
+                    "readings");
     TRY(output_open(&output, call, error));
-    int result = spare_inputs(&output, call, error) ?: show(&merger, &output, error);
+    int result =
+        check_inputs(&output, call, error)
+            ?: (call->format == FORMAT_HTML ? html_saved_readings : sum_up)(&output, call, error);
     return output_close(&output, result, error);
 }

@@ -1,4 +1,5 @@
 #include "series.h"
+#include "output/output.h"
 #include "status.h"
 #include <string.h>
 
@@ -14,7 +15,7 @@ bool is_additive(const struct dramstat_reading *reading)
 {
     if (reading->unit == DRAMSTAT_NS)
         return reading->scope.region && strcmp(reading->metric, "time") == 0;
-    return reading->unit != DRAMSTAT_RATIO && strcmp(reading->metric, "llc_occupancy") != 0;
+    return is_amount(reading);
 }
 
 static void add_amount(struct dramstat_reading *sum, uint64_t count, double value)

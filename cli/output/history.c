@@ -6,12 +6,6 @@
 
 enum { MOST_SERIES = 20000 };
 
-bool is_amount(const struct dramstat_reading *reading)
-{
-    return reading->unit == DRAMSTAT_EVENTS ||
-           (reading->unit == DRAMSTAT_BYTES && strcmp(reading->metric, "llc_occupancy") != 0);
-}
-
 double reading_level(const struct dramstat_reading *reading)
 {
     if (!has_value(reading) || reading->duration_ns <= 0)

@@ -77,8 +77,6 @@ static inline bool is_current(const struct history *history, const struct series
     return series->interval == history->interval;
 }
 
-/* Whether the reading is an amount, whose level is a rate. */
-bool is_amount(const struct dramstat_reading *reading);
 /* Bytes or events a second; or a latency, ratio or occupancy as it is. NaN if there is none. */
 double reading_level(const struct dramstat_reading *reading);
 

@@ -10,26 +10,14 @@ int html_bench(struct output *output, const struct bench_results *results,
     struct output data = PAGE_DATA;
 
     OUTPUT_RECORD(&data, text_cell("kind", "page"), text_cell("benchmark", kinds[results->kind]),
-                  text_cell("model", results->machine->model),
-                  text_cell("instructions", bench->instructions),
-                  real_cell("hugeShare", bench->huge_share, 0));
-    for (size_t i = 0; i < LENGTH(bench->caches); i++)
+                  text_cell("title", results->title),
+                  text_cell("instructions", bench ? bench->instructions : NULL),
+                  real_cell("hugeShare", bench ? bench->huge_share : 0, 0));
+    for (size_t i = 0; bench && i < LENGTH(bench->caches); i++)
         if (bench->caches[i])
             OUTPUT_RECORD(&data, text_cell("kind", "cache"), whole_cell("level", i + 1),
                           whole_cell("size", bench->caches[i]));
-    ARRAY_EACH (figure, &results->figures) {
-        const struct dramstat_reading *first = figure->first;
-
-        OUTPUT_RECORD(
-            &data, text_cell("kind", "figure"), text_cell("metric", first->metric),
-            text_cell("name", first->scope.name), scope_cell("node", first->scope.node),
-            whole_cell("threads", first->threads), whole_cell("size", first->size),
-            text_cell("unit", is_latency(figure) ? "ns" : "GB/s"),
-            real_cell("median", figure->median, 0), real_cell("spread", figure->spread, 0),
-            real_cell("lowest", figure->lowest, 0), real_cell("highest", figure->highest, 0),
-            text_cell("status", dramstat_status_name(first->status)),
-            text_cell("reason", first->reason));
-    }
+    bench_figures_record(&data, &results->figures);
     html_page(&output->text, "bench", &data);
     return output->text.failed ? fail_memory(error) : 0;
 }

@@ -1,29 +1,26 @@
 /* The page of a file of readings. */
 #include "html.h"
 #include "html_reports.h"
-#include "saved_readings.h"
+#include "saved_trials.h"
 
 enum { PAGE_SLOTS = 1500 };
 
 static int take(void *history, const char *host, const struct dramstat_reading *reading,
                 struct dramstat_error *error)
 {
-    if (reading->source != DRAMSTAT_BENCH)
-        return history_take(history, host ?: "", reading, error);
-    error_set(error, EINVAL, "a benchmark's trials are no series over time");
-    error_remedy(error, "for their page: dramstat bench -f html");
-    return -EINVAL;
+    return history_take(history, host, reading, error);
 }
 
-static int write_page(struct output *output, const struct call *call, struct dramstat_error *error)
+int html_saved_readings(struct output *output, const struct call *call,
+                        struct dramstat_error *error)
 {
     AUTO(history_free) struct history history = {PAGE_SLOTS};
+    AUTO(trials_free) struct trials trials = {0};
 
-    for (char **path = call->operands; path < call->operands + call->operand_count; path++) {
-        if (output_would_replace(output, *path))
-            return fail(error, EINVAL, "the page would be written over the readings, %s", *path);
-        TRY(saved_readings_each(*path, take, &history, error));
-    }
+    for (size_t i = 0; i < call->operand_count; i++)
+        TRY(saved_readings_or_trials(call, call->operands[i], &trials, take, &history, error));
+    if (trials.host)
+        return trials_show(output, &trials, error);
     history_end_interval(&history);
     if (!history.series.count)
         return fail(error, ENODATA, "there are no readings to show");
@@ -34,14 +31,4 @@ static int write_page(struct output *output, const struct call *call, struct dra
     }
     html_history(&output->text, &history, 0);
     return 0;
-}
-
-int html_saved_readings(struct call *call, struct dramstat_error *error)
-{
-    struct output output;
-
-    if (call_flag(call, "by"))
-        return fail(error, EINVAL, "the page of readings shows every scope, and takes no --by");
-    TRY(output_open(&output, call, error));
-    return output_close(&output, write_page(&output, call, error), error);
 }

@@ -69,6 +69,12 @@ static inline bool has_count(const struct dramstat_reading *reading)
     return reading->unit == DRAMSTAT_BYTES || reading->unit == DRAMSTAT_EVENTS;
 }
 
+/* Whether it grows with the interval, and so has a rate. */
+static inline bool is_amount(const struct dramstat_reading *reading)
+{
+    return has_count(reading) && strcmp(reading->metric, "llc_occupancy") != 0;
+}
+
 static inline bool has_coverage(const struct dramstat_reading *reading)
 {
     return reading->coverage < 1 && has_value(reading);

@@ -32,12 +32,14 @@ struct figure {
     bool is_present;
     enum dramstat_status status;
     double value;
+    double amount; /* of a rate, in its whole time */
 };
 
 struct line {
     struct dramstat_scope scope;
     struct figure figures[COLUMNS];
     double peak;
+    int64_t duration_ns;
     unsigned parts; /* the lines that were added to make it */
     bool is_vacant;
 };
@@ -53,7 +55,8 @@ static int column_of(const char *metric)
 static void add_figure(struct figure *sum, struct figure part)
 {
     if (part.is_present)
-        *sum = (struct figure){true, MAX(sum->status, part.status), sum->value + part.value};
+        *sum = (struct figure){true, MAX(sum->status, part.status), sum->value + part.value,
+                               sum->amount + part.amount};
 }
 
 /* Takes the readings of one scope, and returns their number. */
@@ -69,8 +72,9 @@ static size_t take_line(struct line *line, const struct dramstat_reading *readin
         if (column < 0)
             continue;
         double seconds = columns[column].kind == RATE ? (double)reading->duration_ns / 1e9 : 1;
-        line->figures[column] =
-            (struct figure){true, reading->status, seconds > 0 ? reading->value / seconds : 0};
+        line->figures[column] = (struct figure){
+            true, reading->status, seconds > 0 ? reading->value / seconds : 0, reading->value};
+        line->duration_ns = MAX(line->duration_ns, reading->duration_ns);
         line->peak = MAX(line->peak, reading->peak);
     }
     if (!line->figures[TOTAL].is_present) {
@@ -81,11 +85,19 @@ static size_t take_line(struct line *line, const struct dramstat_reading *readin
 }
 
 /* Ratios and latencies do not add up, so a total has none. */
-static void add_line(struct line *sum, const struct line *part)
+static void add_line(struct line *sum, const struct line *part, int64_t whole_ns)
 {
-    for (int i = 0; i < COLUMNS; i++)
+    /* In a sum of intervals, a process or cgroup may have been there for a part of the time. */
+    bool is_passing = part->scope.pid != DRAMSTAT_NONE || part->scope.cgroup;
+    double share = is_passing && whole_ns ? (double)part->duration_ns / (double)whole_ns : 1;
+
+    for (int i = 0; i < COLUMNS; i++) {
+        struct figure figure = part->figures[i];
+
+        figure.value *= share;
         if (columns[i].kind != QUOTIENT)
-            add_figure(&sum->figures[i], part->figures[i]);
+            add_figure(&sum->figures[i], figure);
+    }
     sum->peak += part->peak;
     sum->parts++;
 }
@@ -153,12 +165,16 @@ static void print_line(struct output *output, struct line *line, const char *lab
     table_end_line(output);
 }
 
-static void print_amount(struct text *text, const struct figure *rate, double seconds,
-                         const char *what)
+static bool is_known(const struct figure *figure)
 {
-    if (rate->is_present && rate->status < DRAMSTAT_NOT_COUNTED)
+    return figure->is_present && figure->status < DRAMSTAT_NOT_COUNTED;
+}
+
+static void print_amount(struct text *text, const struct figure *rate, const char *what)
+{
+    if (is_known(rate))
         text_format(text, "%s%.3f GB %s", rate->status == DRAMSTAT_OK ? "" : "about ",
-                    rate->value * seconds / 1e9, what);
+                    rate->amount / 1e9, what);
 }
 
 /* For a single total, the amounts say more than the rates. */
@@ -167,12 +183,12 @@ static void print_amounts(struct output *output, const struct line *total, doubl
     struct text *text = &output->text;
     size_t start = text->count;
 
-    print_amount(text, &total->figures[READ], seconds, "read ");
+    print_amount(text, &total->figures[READ], "read ");
     if (text->count == start) {
-        print_amount(text, &total->figures[TOTAL], seconds, "moved ");
-    } else if (total->figures[WRITE].status < DRAMSTAT_NOT_COUNTED) {
+        print_amount(text, &total->figures[TOTAL], "moved ");
+    } else if (is_known(&total->figures[WRITE])) {
         text_add(text, "and ");
-        print_amount(text, &total->figures[WRITE], seconds, "written ");
+        print_amount(text, &total->figures[WRITE], "written ");
     }
     if (text->count > start)
         text_format(text, "in %.3f s\n", seconds);
@@ -191,15 +207,15 @@ static void print_socket(struct output *output, struct line *sum, const struct l
 void columns_readings(struct output *output, const struct dramstat_reading *readings, size_t count)
 {
     struct line total = {.scope = DRAMSTAT_WHOLE_SYSTEM}, socket = {0}, line;
-    double seconds = (double)readings->duration_ns / 1e9;
+    int64_t whole_ns = 0;
     size_t end = 0, at = 0;
 
     choose_columns(&output->table, readings, count);
     if (table_header_is_due(output))
         print_header(output);
     /* Regions come last. They overlap the rest, and are in no total. */
-    while (end < count && !readings[end].scope.region)
-        end++;
+    for (; end < count && !readings[end].scope.region; end++)
+        whole_ns = MAX(whole_ns, readings[end].duration_ns);
     while (at < end) {
         at += take_line(&line, readings + at, end - at);
         bool is_channel = line.scope.channel != DRAMSTAT_NONE;
@@ -208,11 +224,11 @@ void columns_readings(struct output *output, const struct dramstat_reading *read
         if (!line.is_vacant && (is_channel || !socket.parts)) {
             print_line(output, &line, NULL);
             socket.scope = line.scope;
-            add_line(is_channel ? &socket : &total, &line);
+            add_line(is_channel ? &socket : &total, &line, whole_ns);
         }
         if (socket.parts && ends_socket) {
             print_socket(output, &socket, is_channel ? NULL : &line, at == end && !total.parts);
-            add_line(&total, &socket);
+            add_line(&total, &socket, whole_ns);
             socket = (struct line){0};
         }
     }
@@ -224,7 +240,7 @@ void columns_readings(struct output *output, const struct dramstat_reading *read
             print_line(output, &line, NULL);
     }
     if (!output->table.interval_ns)
-        print_amounts(output, &total, seconds);
+        print_amounts(output, &total, (double)whole_ns / 1e9);
     else if (total.parts > 1)
         table_end_line(output);
 }

@@ -1,5 +1,6 @@
 /* The table of events: a line for each reading, and a total for each event. */
 #include "output.h"
+#include "series.h"
 #include <stdio.h>
 
 enum { COUNT_WIDTH = 16, RATE_WIDTH = 8, WIDEST_METRIC = 60 };
@@ -29,7 +30,6 @@ static void format_rate(char text[GROUPED_SIZE + 1], double rate)
 static void print_line(struct output *output, const struct dramstat_reading *reading,
                        const char *label)
 {
-    bool is_amount = reading->unit == DRAMSTAT_EVENTS || reading->unit == DRAMSTAT_BYTES;
     char digits[GROUPED_SIZE], figure[48] = "";
 
     if (label)
@@ -38,26 +38,19 @@ static void print_line(struct output *output, const struct dramstat_reading *rea
     text_padded(&output->text, reading->metric, -output->table.metric_width);
     text_char(&output->text, ' ');
     table_scope(output, &reading->scope, label);
-    if (!is_amount)
-        snprintf(figure, sizeof figure, "%.0f %s", reading->value,
-                 dramstat_unit_name(reading->unit));
-    table_figure(output, is_amount ? grouped(digits, reading->count) : figure, COUNT_WIDTH,
+    if (reading->unit == DRAMSTAT_RATIO)
+        snprintf(figure, sizeof figure, "%.1f%%", 100 * reading->value);
+    if (reading->unit == DRAMSTAT_NS)
+        snprintf(figure, sizeof figure, "%.0f ns", reading->value);
+    table_figure(output, has_count(reading) ? grouped(digits, reading->count) : figure, COUNT_WIDTH,
                  reading->status);
-    if (is_amount && has_value(reading) && reading->duration_ns > 0) {
+    if (is_amount(reading) && has_value(reading) && reading->duration_ns > 0) {
         format_rate(figure, reading->value * 1e9 / (double)reading->duration_ns);
         table_figure(output, figure, RATE_WIDTH, DRAMSTAT_OK);
     }
     if (has_coverage(reading))
         text_format(&output->text, "%7.1f%%", MIN(100 * reading->coverage, 99.9));
     table_end_line(output);
-}
-
-static void add_to_total(struct dramstat_reading *total, const struct dramstat_reading *part)
-{
-    total->count += part->count;
-    total->value += part->value;
-    total->status = MAX(total->status, part->status);
-    total->coverage = MIN(total->coverage, part->coverage);
 }
 
 /* An event's readings are adjacent. Returns their number. */
@@ -70,12 +63,12 @@ static size_t print_event(struct output *output, const struct dramstat_reading *
     total.scope = (struct dramstat_scope)DRAMSTAT_WHOLE_SYSTEM;
     do {
         if (taken)
-            add_to_total(&total, &readings[taken]);
+            reading_add(&total, &readings[taken]);
         if (!readings[taken].vacant)
             print_line(output, &readings[taken], NULL), shown++;
     } while (++taken < count && readings[taken].metric == readings->metric &&
              !readings[taken].scope.region);
-    if (shown > 1)
+    if (shown > 1 && has_count(&total))
         print_line(output, &total, "total");
     if (!shown)
         print_line(output, readings, NULL);

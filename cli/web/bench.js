@@ -42,14 +42,18 @@ function latencyPart(figures, caches) {
 }
 
 function loadedPart(figures) {
-    const loads = figures.filter((item) => !isLatency(item)), waits = figures.filter(isLatency);
+    const pairs = groupBy(figures, (item) => item.name)
+        .map(([, both]) => [both.find((item) => !isLatency(item)), both.find(isLatency)])
+        .filter(([load, wait]) => load && wait);
+    const loads = pairs.map(([load]) => load), waits = pairs.map(([, wait]) => wait);
+    if (!pairs.length) return null;
     const points = loads.map((load, i) => latencyPoint(load.median, waits[i], `${load.name}: ${medianOf(load)} GB/s`));
     const title = `GB/s of ${loads[0].metric} by ${plural(loads.at(-1).threads, "other thread")}`;
     const xAxis = linearAxis(title, most(points.map((point) => point.x)));
     const yAxis = linearAxis("ns", most(points.map((point) => point.high)));
     return [
-        row(figureTile("idle latency", waits[0]), figureTile("latency at full load", waits.at(-1)),
-            figureTile("full load", loads.at(-1))),
+        row([waits[0], waits.at(-1)].map((wait) => figureTile(`latency at ${wait.name}`, wait)),
+            figureTile(`bandwidth at ${loads.at(-1).name}`, loads.at(-1))),
         card("Latency under load", null, curveChart(xAxis, yAxis, points), note(RANGE_NOTE)),
     ];
 }
@@ -59,7 +63,8 @@ views.bench = (page, records) => {
     const number = (name, format) => ({ name, value: (item) => item[name], format });
     const part = { peak: peakPart, latency: latencyPart, loaded: loadedPart }[page.benchmark];
     return [
-        heading(page.model, `${page.instructions}; ${whole(100 * page.hugeShare)}% of the memory in huge pages.`),
+        heading(page.title,
+            page.instructions && `${page.instructions}; ${whole(100 * page.hugeShare)}% of the memory in huge pages.`),
         part(figures, ofKind(records, "cache")),
         card("Figures", null, table("figures", [
             { name: "metric", value: (item) => item.metric },
@@ -71,7 +76,7 @@ views.bench = (page, records) => {
             number("spread", (spread) => `±${percent(spread)}`), number("lowest", figure), number("highest", figure),
         ], figures)),
         unique(figures.map((item) => item.reason))
-            .map((reason) => reason && note(`Estimated (~, a pale bar or a hollow dot): ${reason}.`)),
+            .map((reason) => reason && note(`Estimated (~, a faded column or a hollow dot): ${reason}.`)),
         note("Bytes are the program's, as in STREAM, and a GB is 10⁹ of them. ± spans the middle half of the trials."),
     ];
 };

@@ -145,12 +145,14 @@ function timeChart(page, unit, lines, { peak = 0, top = 0 } = {}) {
         const shade = (run) => line.highs
             ? [...trace(line.highs, run), ...trace(line.means, run).reverse()]
             : [...trace(line.means, run), [at(run[1]), y(0)], [at(run[0]), y(0)]];
+        // A spike may be narrower than a pixel, and then only its outline shows.
+        const shading = line.highs ? { opacity: 0.3, stroke: line.colour } : { opacity: 0.08 };
         const stroke = (kind) => (run) =>
             svg("path", { class: kind, d: path(trace(line.means, run)), stroke: line.colour });
         return [
             // Two colours on each other would look like the grey of a gap.
             (line.highs || lines.length === 1) && stretches(() => true).map((run) =>
-                svg("path", { d: path(shade(run)), fill: line.colour, opacity: line.highs ? 0.22 : 0.08 })),
+                svg("path", { d: path(shade(run)), fill: line.colour, ...shading })),
             stretches(isSure).map(stroke("line")),
             stretches((slot) => !isSure(slot)).map(stroke("line doubtful")),
         ];

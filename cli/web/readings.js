@@ -193,6 +193,7 @@ views.readings = (page, records) => {
     page.end = page.start + page.slots * page.step;
     return [
         groupBy(gatherSeries(records), (series) => series.host).map(([host, all]) => hostPage(page, host, all)),
-        note("A GB is 10⁹ bytes. Grey bands are gaps. Dashed lines are scaled (*) or estimated (~)."),
+        note("A GB is 10⁹ bytes. Gaps are grey bands, and blank in a heat map. " +
+            "Dashed lines are scaled (*) or estimated (~)."),
     ];
 };

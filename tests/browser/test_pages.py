@@ -21,10 +21,11 @@ FLAGS = (
 def draw(tmp_path):
     """Gives the markup that the script made of a page's text; `then` runs after it."""
 
-    def drawn(page=None, then="", url=None):
+    def drawn(page=None, then="", url=None, seconds=0):
         (tmp_path / "page.html").write_text(f"{page}<script>{then}</script>")
         target = url or tmp_path / "page.html"
-        result = run("chromium", *FLAGS, f"--user-data-dir={tmp_path}/user", "--dump-dom", target)
+        flags = FLAGS + [f"--virtual-time-budget={1000 * seconds}"] * (seconds > 0)
+        result = run("chromium", *flags, f"--user-data-dir={tmp_path}/user", "--dump-dom", target)
         assert ":CONSOLE" not in result.err
         main = result.out.split("<main>")[1].split("</main>")[0]
         assert "<h1>" in main and not re.search("NaN|undefined|Infinity", main)
@@ -84,7 +85,8 @@ def test_rare_events_and_regions(draw, tmp_path):
 
 def test_the_live_page(draw):
     with serving("--source", "probe") as (port, _):
-        main = draw(url=f"http://127.0.0.1:{port}/")
+        main = draw(url=f"http://127.0.0.1:{port}/", seconds=21)  # ten refreshes
+    assert main.count("<h1>") == 1 and "does not answer" not in main
     assert "DRAM latency" in main and "the probe measures latency alone" in main
 
 
@@ -95,7 +97,10 @@ def test_the_live_page(draw):
 def test_benchmarks(draw, arguments, title):
     if arguments == "loaded" and len(os.sched_getaffinity(0)) < 2:
         pytest.skip("loaded latency needs two CPUs")
-    assert title in draw(dramstat("bench", *arguments.split(), "-s", "1M", "-f", "html").out)
+    bench = "bench", *arguments.split(), "-s", "1M", "-f"
+    assert title in draw(dramstat(*bench, "html").out)
+    saved = dramstat(*bench, "csv").out.encode()
+    assert title in draw(dramstat("report", "-f", "html", "-", input=saved).out)
 
 
 def test_samples(draw, tmp_path):

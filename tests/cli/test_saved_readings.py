@@ -10,6 +10,7 @@ from support.native import DRAMSTAT, dramstat, program, run
 from support.needs import needs_counting
 
 START = 1798876800
+TRIAL = {"source": "bench", "threads": 2, "size": 2**20}
 
 
 def line(start, end, value, **keys):
@@ -175,7 +176,11 @@ def test_a_line_cut_short_by_a_kill_is_left_out(report):
         ([[line(0, 1, 1, unit="MiB")]], "`unit` cannot be 'MiB'"),
         ([[line(0, 1, 1, host=None)]], "no `host`"),
         ([[line(0, 1, 1, name="x" * 70000)]], "longer than"),
-        ([[line(0, 1, 1, source="bench")]], "dramstat bench"),
+        ([[line(0, 1, 1, source="bench")]], "lacks its"),
+        ([[line(0, 1, 1, **TRIAL)]] * 2, "a file of its own"),
+        ([[line(0, 1, 1, **TRIAL), line(0, 1, 1)]], "a file of its own"),
+        ([[line(0, 1, 1), line(0, 1, 1, **TRIAL)]], "a file of its own"),
+        ([[line(0, 1, 1, **TRIAL), line(0, 1, 1, host="b", **TRIAL)]], "a file of its own"),
         ([[HEADER, ROW.replace(",64,", ",1.07E+09,")]], "rounded to 1.07E+09"),
         ([[HEADER, ROW.replace(",64,", ',"1,024",')]], "'1,024', not a plain number"),
         ([[HEADER, ROW + ",more"]], "12 columns"),
@@ -225,3 +230,34 @@ def test_names_in_csv_of_older_versions_and_spreadsheets(report, cell, name):
 def test_padded_csv_has_no_spaces_in_its_names(report):
     row = f"1, a, {START}, 1, read, 0, a b , 64, bytes, ok, perf"
     assert only(report([HEADER, row]), "name") == ("a b",)
+
+
+def test_a_benchmarks_trials_give_their_figures(report):
+    trials = [line(n, n + 2, gb * 10**9, **TRIAL) for n, gb in enumerate([2, 18, 4])]
+    trials += [line(3, 4, 80, metric="latency", unit="ns", **TRIAL)]
+    figures = [json.loads(text) for text in report(trials).out.splitlines()]
+    keys = "metric", "median", "lowest", "highest", "unit"
+    assert [tuple(figure[key] for key in keys) for figure in figures] == [
+        ("read", 2, 1, 9, "GB/s"),
+        ("latency", 80, 80, 80, "ns"),
+    ]
+    assert "2 1 MiB 2.00 GB/s 100.0 ok" in " ".join(report(trials, format="table").out.split())
+
+
+def test_a_process_counts_in_the_total_for_as_long_as_it_was_there(report):
+    who = {"metric": "total", "source": "resctrl", "socket": None}
+    rows = [
+        line(0, 1, 10**10, pid=7, name="brief", **who),
+        line(0, 10, 10**10, name="other", **who),
+    ]
+    words = " ".join(report(rows, format="table").out.split())
+    assert "brief 10.00 other 1.00 total 2.00 20.000 GB moved in 10.000 s" in words
+
+
+def test_levels_among_events_have_no_total(report):
+    rows = [line(0, 1, 5, metric="cycles", unit="events")]
+    for socket in 0, 1:
+        rows += [line(0, 1, 0.6, metric="row_hit", unit="ratio", socket=socket)]
+        rows += [line(0, 1, 30, metric="queue_latency", unit="ns", socket=socket)]
+    table = report(rows, format="table").out
+    assert table.count("60.0%") == table.count("30 ns") == 2 and "total" not in table
