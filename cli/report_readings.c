@@ -14,7 +14,8 @@ struct merged {
     struct dramstat_reading reading;
     size_t serial;
     struct series series;
-    const char *path; /* of its latest span */
+    const char *path;          /* of its latest span */
+    int64_t from_ns, until_ns; /* of all its spans */
     struct merged *of_host, *of_region, *of_scope, *of_metric;
     unsigned levels,
         levels_before; /* of a metric: the keys that this file, and another, split by */
@@ -27,6 +28,8 @@ struct merger {
     size_t serials;
     const char *path;
     int64_t interval_start_ns, interval_end_ns; /* of the latest reading outside a region */
+    /* Joined intervals take no memory each, but cannot be weighed against another run's. */
+    bool may_join, has_joined;
     bool has_events, failed;
 };
 
@@ -168,6 +171,26 @@ static void join_up(const struct merged *entry, const char *path, struct span *s
         span->start_ns = last->end_ns;
 }
 
+/* -EAGAIN: the files must be read anew, without joining. */
+static int add_span(struct merger *merger, struct merged *entry, const struct span *span,
+                    struct dramstat_error *error)
+{
+    bool is_first = !entry->series.count;
+
+    if (!is_first && span->start_ns < entry->until_ns && span->end_ns > entry->from_ns) {
+        if (merger->has_joined)
+            return fail(error, EAGAIN, "the runs overlap");
+        merger->may_join = false;
+    }
+    entry->from_ns = is_first ? span->start_ns : MIN(entry->from_ns, span->start_ns);
+    entry->until_ns = MAX(entry->until_ns, span->end_ns);
+    if (merger->may_join && series_extend(&entry->series, span, is_additive(&entry->reading))) {
+        merger->has_joined = true;
+        return 0;
+    }
+    return ARRAY_APPEND(&entry->series, *span) ? 0 : fail_memory(error);
+}
+
 static int take(void *context, const char *host, const struct dramstat_reading *given,
                 struct dramstat_error *error)
 {
@@ -204,7 +227,7 @@ static int take(void *context, const char *host, const struct dramstat_reading *
     entry->path = merger->path;
     entry->of_metric->levels |= levels_of(&given->scope);
     merger->has_events |= reading.unit == DRAMSTAT_EVENTS && !is_calls;
-    return ARRAY_APPEND(&entry->series, span) ? 0 : fail_memory(error);
+    return add_span(merger, entry, &span, error);
 }
 
 /* As the layouts want them: regions last, and a scope's or an event's readings together. */
@@ -294,11 +317,13 @@ static int show(struct merger *merger, struct output *output, struct dramstat_er
     return 0;
 }
 
-static bool is_empty(const char *path)
+/* -1 for a pipe and the like. */
+static off_t size_of_file(const char *path)
 {
     struct stat file;
 
-    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && !file.st_size;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size
+                                                                                     : -1;
 }
 
 bool names_saved_readings(const struct call *call)
@@ -306,9 +331,10 @@ bool names_saved_readings(const struct call *call)
     return call->operand_count > 1 || (call->operand_count && is_saved_readings(call->operands[0]));
 }
 
-static int sum_up(struct output *output, const struct call *call, struct dramstat_error *error)
+static int merge(struct output *output, const struct call *call, bool may_join,
+                 struct dramstat_error *error)
 {
-    AUTO(merger_free) struct merger merger = {0};
+    AUTO(merger_free) struct merger merger = {.may_join = may_join};
     AUTO(trials_free) struct trials trials = {0};
 
     for (size_t i = 0; i < call->operand_count; i++) {
@@ -322,13 +348,23 @@ static int sum_up(struct output *output, const struct call *call, struct dramsta
     return trials.host ? trials_show(output, &trials, error) : show(&merger, output, error);
 }
 
+static int sum_up(struct output *output, const struct call *call, struct dramstat_error *error)
+{
+    bool can_read_twice = true;
+
+    for (size_t i = 0; i < call->operand_count; i++)
+        can_read_twice &= size_of_file(call->operands[i]) >= 0;
+    int result = merge(output, call, can_read_twice, error);
+    return result == -EAGAIN && can_read_twice ? merge(output, call, false, error) : result;
+}
+
 static int check_inputs(const struct output *output, const struct call *call,
                         struct dramstat_error *error)
 {
     for (char **path = call->operands; path < call->operands + call->operand_count; path++) {
         if (output_would_replace(output, *path))
             return fail(error, EINVAL, "the report would be written over the readings, %s", *path);
-        if (is_empty(*path))
+        if (size_of_file(*path) == 0)
             notice("%s is empty", *path);
     }
     return 0;

@@ -34,6 +34,34 @@ void reading_add(struct dramstat_reading *sum, const struct dramstat_reading *pa
     sum->time_ns = MAX(sum->time_ns, part->time_ns);
 }
 
+/* `whole_ns` includes `part_ns`. */
+static void add_to_mean(double *mean, int64_t whole_ns, double part, int64_t part_ns)
+{
+    if (whole_ns)
+        *mean += (part - *mean) * (double)part_ns / (double)whole_ns;
+}
+
+bool series_extend(struct series *series, const struct span *next, bool adds)
+{
+    struct span *last = series->count ? &series->items[series->count - 1] : NULL;
+
+    if (!last || last->end_ns != next->start_ns || last->owner != next->owner ||
+        last->source != next->source || last->status != next->status ||
+        last->reason != next->reason || (adds && next->count > UINT64_MAX - last->count) ||
+        last->duration_ns <= 0 || next->duration_ns <= 0)
+        return false;
+    last->end_ns = next->end_ns;
+    last->duration_ns += next->duration_ns;
+    add_to_mean(&last->coverage, last->duration_ns, next->coverage, next->duration_ns);
+    last->count += next->count;
+    last->is_joined = true;
+    if (adds)
+        last->value += next->value;
+    else
+        add_to_mean(&last->value, last->duration_ns, next->value, next->duration_ns);
+    return true;
+}
+
 static int compare_times(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
@@ -136,7 +164,7 @@ static void sum_one_owner(const struct span *spans, size_t count, struct choice 
 
         if (!choices[n].takes_it)
             continue;
-        taken++;
+        taken += 1 + span->is_joined;
         taken_ns += span->end_ns - span->start_ns;
         counted_ns += span->coverage * (double)span->duration_ns;
         sum->duration_ns += span->duration_ns;
@@ -144,9 +172,8 @@ static void sum_one_owner(const struct span *spans, size_t count, struct choice 
         worsen(sum, span->status, span->reason);
         if (adds)
             add_amount(sum, span->count, span->value);
-        else if (sum->duration_ns)
-            sum->value +=
-                (span->value - sum->value) * (double)span->duration_ns / (double)sum->duration_ns;
+        else
+            add_to_mean(&sum->value, sum->duration_ns, span->value, span->duration_ns);
     }
     if (!taken) {
         sum->duration_ns = extent_of(spans, count);

@@ -12,13 +12,18 @@ struct span {
     uint64_t count;
     double value, coverage;
     const char *reason;
-    enum dramstat_status status;
-    enum dramstat_source source;
+    enum dramstat_status status : 8;
+    enum dramstat_source source : 8;
+    bool is_joined; /* from several intervals */
 };
 
 struct series {
     ARRAY_FIELDS(struct span);
 };
+
+/* Makes the last span include `next`, if that follows it at once and is of the same kind. The sum
+ * is then the same, unless a third span overlaps them. */
+bool series_extend(struct series *series, const struct span *next, bool adds);
 
 /* Fills in the value, times and status of `sum`, which has its metric, scope and unit. Of spans
  * that overlap, it takes those that saw most, and never a part of one. False without memory. */

@@ -11,7 +11,7 @@ static void print_header(struct output *output)
     table_time(output, "time");
     text_format(&output->text, "%-*s ", output->table.metric_width, "event");
     table_scope_headings(output, false);
-    text_format(&output->text, "%*s %*s  counted", COUNT_WIDTH, "count", RATE_WIDTH, "a second");
+    text_format(&output->text, "%*s %*s  counted", COUNT_WIDTH, "count", RATE_WIDTH, "rate/s");
     table_end_line(output);
 }
 

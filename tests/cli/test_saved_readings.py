@@ -71,6 +71,22 @@ def test_no_moment_is_counted_twice(report):
         assert (status == "ok") == (value == covered)
 
 
+def test_a_file_gives_the_same_as_a_pipe_whose_intervals_are_not_joined(report):
+    chance = random.Random(5)
+    kinds = [{}, {}, {"status": "scaled", "coverage": 0.5}, {"status": "scaled", "coverage": 0.25}]
+    for _ in range(40):
+        keys = chance.choice([{}, {"metric": "latency", "unit": "ns"}])
+        lines = [
+            line(t, t + 1, value, **keys, **(chance.choice(kinds) if value else {}))
+            for start in chance.sample(range(0, 60, 5), chance.randint(1, 3))
+            for t in range(start, start + 12)
+            for value in [chance.choice([None, 7, 100, 3000, 40000])]
+        ]
+        text = "\n".join([*lines, ""]).encode()
+        (piped,) = dramstat("report", "-f", "json", "-", "/dev/null", input=text).readings
+        assert report(lines).readings == [pytest.approx(piped, rel=1e-9)]
+
+
 def test_levels_are_means_and_counts_stay_exact(report):
     latency = {"metric": "latency", "unit": "ns"}
     result = report([line(0, 1, 100, **latency), line(1, 4, 200, **latency)])
