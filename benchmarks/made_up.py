@@ -1,5 +1,6 @@
-"""A made-up machine of any size, mounted over sysfs for one command. That needs root."""
+"""A made-up machine of any size, mounted over sysfs for one command."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,12 @@ from support.trees import PMUS, add_cpus, add_pmu
 
 LARGE = 8, 1536, 96
 SMALL = 1, 154, 10
+
+
+def can_make_up() -> bool:
+    if os.geteuid() != 0:
+        print("  skipped the made-up machines: mounting them needs root")
+    return os.geteuid() == 0
 
 
 @contextmanager

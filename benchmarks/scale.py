@@ -1,11 +1,9 @@
 """set-up and a sample, on a made-up tree of 8 sockets, 1,536 CPUs and 96 channels; and a tenth"""
 
-import os
-
 from support.native import DRAMSTAT
 
 from .costs import Cost, alternate, compare
-from .made_up import LARGE, SMALL, made_up_machine
+from .made_up import LARGE, SMALL, can_make_up, made_up_machine
 
 SAMPLES = 1000
 
@@ -18,8 +16,7 @@ def measure(*size: int) -> list[Cost]:
 
 
 def main() -> None:
-    if os.geteuid() != 0:
-        print("  skipped: it mounts the made-up tree, which needs root")
+    if not can_make_up():
         return
     figures = [
         (

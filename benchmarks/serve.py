@@ -1,6 +1,5 @@
 """serve beside prometheus-node-exporter"""
 
-import os
 import re
 import socket
 import subprocess
@@ -13,7 +12,7 @@ from support.native import run
 from support.views import parse_metrics, resident_kib, serving
 
 from .costs import compare
-from .made_up import LARGE, made_up_machine
+from .made_up import LARGE, can_make_up, made_up_machine
 
 EXPORTER = (
     "prometheus-node-exporter --collector.disable-defaults --web.disable-exporter-metrics "
@@ -76,7 +75,5 @@ def on_a_large_machine() -> None:
 
 def main() -> None:
     here()
-    if os.geteuid() == 0:
+    if can_make_up():
         on_a_large_machine()
-    else:
-        print("  skipped the large machine: mounting its made-up tree needs root")
