@@ -153,6 +153,7 @@ int resctrl_open(struct resctrl *resctrl, const struct dramstat_machine *machine
         resctrl->events |= (unsigned)(strstr(features, resctrl_events[event]) != NULL) << event;
     if (!resctrl->events)
         return explain_no_monitoring(machine, error);
+    resctrl->skips_idle = mbm_quirks(machine)->sure_rmids;
     if (!machine->info.is_live)
         return 0;
     resctrl->root = openat(machine->root, RESCTRL_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

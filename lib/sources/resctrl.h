@@ -19,6 +19,7 @@ struct resctrl {
     unsigned events;
     int rmids;
     bool is_by_node;
+    bool skips_idle; /* a group is Unavailable in a cache where it has not run, or not lately */
     ARRAY(struct resctrl_domain) domains;
 };
 
@@ -51,12 +52,15 @@ struct meter {
     const struct flaw *gaps[MBM_EVENTS]; /* why `last` is no baseline */
 };
 
-/* Counts from now. */
+/* Counts from now. `is_new`: the group has counted nothing in this domain that is not wanted. */
 int meter_open(struct meter *meter, const struct resctrl *resctrl, const char *group, size_t domain,
-               struct dramstat_error *error);
+               bool is_new, struct dramstat_error *error);
 void meter_close(struct meter *meter);
 /* The bytes since the last read, or the occupancy now; or else why they are not known. */
 const struct flaw *meter_read(struct meter *meter, enum mbm_event event, uint64_t *amount);
+/* A counter that has just begun to count says Unavailable once, and a control group's sum then
+ * leaves it out in silence. This read takes that word, so that the next one is whole. */
+void meter_prime(const struct meter *meter, enum mbm_event event);
 /* Forgets what has been counted, and counts from now. */
 void meter_rebase(struct meter *meter);
 

@@ -19,7 +19,9 @@ struct mbm_quirks {
     bool nodes_split_rmids;  /* with sub-NUMA clustering, each node has a part of them */
     bool local_omits_writes; /* so total minus local is not remote */
     unsigned unstated_width; /* of its counters, if not 24, where CPUID gives none */
-    unsigned sure_rmids;     /* if more are in use, they take counters from each other; 0: all */
+    /* A cache counts only so many RMIDs, each from when one of its CPUs is given it. Those that
+     * its CPUs have now are always among them. 0: it counts all. */
+    unsigned sure_rmids;
 };
 
 const struct mbm_quirks *mbm_quirks(const struct dramstat_machine *machine);

@@ -3,16 +3,16 @@
 #include "hardware.h"
 #include <string.h>
 
+/* AMD's engineers found counters for 16 RMIDs on its older CPUs, and for 32 on "recent" ones. */
+#define AMD_QUIRKS(rmids) .local_omits_writes = true, .unstated_width = 44, .sure_rmids = (rmids)
+
 static const struct mbm_quirks quirks[] = {
-    {"bdx", .inexact_model = 0x4f},
-    {"skx", .inexact_model = 0x55, .is_off_by_default = true},
-    {"clx", .inexact_model = 0x55},
-    {"icx", .nodes_split_rmids = true},
-    {"spr", .nodes_split_rmids = true},
-    {"emr", .nodes_split_rmids = true},
-    {"gnr", .nodes_split_rmids = true},
-    {"srf", .nodes_split_rmids = true},
-    {.vendor = AMD, .local_omits_writes = true, .unstated_width = 44, .sure_rmids = 32},
+    {"bdx", .inexact_model = 0x4f},     {"skx", .inexact_model = 0x55, .is_off_by_default = true},
+    {"clx", .inexact_model = 0x55},     {"icx", .nodes_split_rmids = true},
+    {"spr", .nodes_split_rmids = true}, {"emr", .nodes_split_rmids = true},
+    {"gnr", .nodes_split_rmids = true}, {"srf", .nodes_split_rmids = true},
+    {"zen4", AMD_QUIRKS(32)},           {"zen5", AMD_QUIRKS(32)},
+    {.vendor = AMD, AMD_QUIRKS(16)},
 };
 
 /* Errata SKX99 and BDF102. A number of RMIDs that is not here needs no correction. */

@@ -125,7 +125,7 @@ static int add_control(struct tags *tags, const char *path, ino_t inode,
     for (size_t i = 0; i < tags->resctrl.domains.count; i++) {
         struct meter *meter = &control->posts[i].meter;
 
-        TRY(meter_open(meter, &tags->resctrl, control->path, i, error));
+        TRY(meter_open(meter, &tags->resctrl, control->path, i, tags->who->is_ready, error));
         /* It is new, and all that it has counted belongs to this interval. */
         if (tags->who->is_ready)
             memset(meter->last, 0, sizeof meter->last);

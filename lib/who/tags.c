@@ -141,9 +141,10 @@ int tag_assign(struct tags *tags, struct resctrl_group *tag, size_t domain, stru
                struct dramstat_error *error)
 {
     struct post *post = &tag->posts[domain];
+    bool is_new = !post->meter.group;
 
     meter_close(&post->meter);
-    TRY(meter_open(&post->meter, &tags->resctrl, tag->path, domain, error));
+    TRY(meter_open(&post->meter, &tags->resctrl, tag->path, domain, is_new, error));
     post->account = account;
     return 0;
 }
@@ -154,7 +155,9 @@ void tag_remove(struct tags *tags, struct resctrl_group *tag)
         EACH_EVENT (event, tags->resctrl.events) {
             uint64_t *whole = &tag->control->posts[i].meter.last[event];
 
-            *whole -= MIN(*whole, tag->posts[i].meter.last[event]);
+            /* A counter without a value is not in the sum. */
+            if (!tag->posts[i].meter.gaps[event])
+                *whole -= MIN(*whole, tag->posts[i].meter.last[event]);
         }
     tag->control->lost_a_tag = true;
     discard(tags, tag);
@@ -167,8 +170,9 @@ static void count(struct tags *tags, struct resctrl_group *control, size_t domai
 {
     struct post *post = &control->posts[domain];
     uint64_t whole, tagged = event == MBM_OCCUPANCY ? 0 : post->deficit[event];
-    const struct flaw *any_gap = meter_read(&post->meter, event, &whole);
 
+    meter_prime(&post->meter, event);
+    const struct flaw *any_gap = meter_read(&post->meter, event, &whole);
     if (any_gap == &counter_fell && control->lost_a_tag)
         any_gap = NULL;
     EACH_GROUP (tag, tags) {
@@ -201,7 +205,7 @@ void tags_update(struct tags *tags)
     }
     if (who->quirks->sure_rmids && tags->groups.count > who->quirks->sure_rmids)
         ARRAY_EACH (account, &who->accounts)
-            if (!(*account)->doubts->is_retired)
+            if (!(*account)->doubts->is_retired && (*account)->scope.cpu == DRAMSTAT_NONE)
                 account_flag(*account, &too_many);
     if (tags_fingerprint(tags) != tags->fingerprint && tags_survey(tags, NULL) < 0) {
         account_flag(who->other, &not_surveyed);

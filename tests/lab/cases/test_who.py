@@ -194,6 +194,34 @@ def test_a_cpu_that_comes_back_is_tagged_again(lab):
 
 
 @on("genoa")
+def test_amd_counts_a_group_only_in_caches_where_it_has_run(lab):
+    """A process stays away from the second cache, and then goes there. 40 other groups take its
+    counter there; it stays away again, and comes back."""
+    result = run_who(
+        lab,
+        f"""
+        mkfifo orders; exec 3<>orders; taskset -c 0 sh <orders & P=$!
+        move() {{
+            echo "taskset -c $1 labload move 0 $2 0; echo >moved" >&3
+            settle moved; rm moved; next f
+        }}
+        until_true grep -qx sh /proc/$P/comm
+        {WHO} -p $P 0.1 >f & D=$!; settle f
+        move 0 1e9; move 3 2e9; cat f >early
+        for n in {{1..40}}; do
+            mkdir $R/mon_groups/$n; echo 3 >$R/mon_groups/$n/cpus_list; rmdir $R/mon_groups/$n
+        done
+        next f; move 0 4e9; move 3 64; move 3 8e9
+        kill $D; echo exit >&3; wait; rm orders; grep '}}$' early; echo --; cat f""",
+    )
+    early, whole = parts(result)
+    assert statuses(early, name="sh") == statuses(early, name="other") == ["ok"]
+    assert (counted(early, name="sh"), counted(early, name="other")) == (near(3e9), near(0))
+    assert statuses(whole, name="sh") == ["ok", "not_counted", "ok", "not_counted", "ok"]
+    assert (counted(whole, name="sh"), counted(whole, name="other")) == (near(15e9), near(0))
+
+
+@on("genoa")
 def test_more_groups_than_counters_never_give_a_plain_number(lab):
     result = run_who(lab, f"use_resctrl; mkdir $R/mon_groups/{{1..40}}; {WHO} -- family")
     assert "ok" not in statuses(result)
