@@ -63,6 +63,24 @@ bool file_exists(int folder, const char *path_format, ...)
     return faccessat(folder, path, F_OK, 0) == 0;
 }
 
+FILE *open_stream(int folder, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+
+    FORMAT_PATH(path, path_format);
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!stream)
+        close_descriptor(&fd);
+    return stream;
+}
+
+void close_stream(FILE **stream)
+{
+    if (*stream)
+        fclose(*stream);
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';

@@ -4,11 +4,15 @@
 #define FILES_H
 
 #include "array.h"
+#include <stdio.h>
 
 /* One read, without the white space at its end. Returns the length. */
 PRINTF_LIKE(4) int read_text(int folder, char *text, size_t size, const char *path_format, ...);
 PRINTF_LIKE(3) int read_number(int folder, long long *number, const char *path_format, ...);
 PRINTF_LIKE(2) bool file_exists(int folder, const char *path_format, ...);
+/* For those that are too long for one read. NULL if it cannot be opened. */
+PRINTF_LIKE(2) FILE *open_stream(int folder, const char *path_format, ...);
+void close_stream(FILE **stream);
 
 struct names {
     ARRAY_FIELDS(char *);

@@ -97,16 +97,59 @@ uint64_t memory_allowance(const struct dramstat_machine *machine)
     return MIN(number_after(text, "MemAvailable:", UNLIMITED >> 10) << 10, in_cgroups);
 }
 
+/* What counts as free there but is not for programs: each zone's high watermark, and what it holds
+ * back for devices. That can be gigabytes, and memory bound to the node would have the kernel kill
+ * a process to get below it. MemAvailable leaves out the same for the whole machine. */
+static uint64_t node_reserve(int root, int node)
+{
+    AUTO(close_stream) FILE *zones = open_stream(root, "proc/zoneinfo");
+    uint64_t pages = 0, high = 0, managed = 0;
+    bool is_of_node = false;
+
+    for (char line[256]; zones && fgets(line, sizeof line, zones);) {
+        if (strncmp(line, "Node ", 5) == 0)
+            is_of_node = strtol(line + 5, NULL, 10) == node;
+        if (!is_of_node)
+            continue;
+        high = number_after(line, " high ", high);
+        managed = number_after(line, " managed ", managed);
+        if (!strstr(line, " protection: "))
+            continue;
+        uint64_t held_back = 0;
+        for (char *at = line; (at = strpbrk(at, "(,"));) {
+            uint64_t number = strtoull(at + 1, &at, 10);
+
+            held_back = MAX(held_back, number);
+        }
+        pages += MIN(high + held_back, managed);
+    }
+    return pages * getpagesize();
+}
+
+/* False if it is not known, or the node is the whole machine. */
+static bool read_node_memory(const struct dramstat_machine *machine, int node, char text[TEXT_SIZE])
+{
+    return machine->nodes.count > 1 &&
+           read_text(machine->root, text, TEXT_SIZE, NODE_FOLDER "/node%d/meminfo", node) > 0;
+}
+
+bool node_has_memory(const struct dramstat_machine *machine, int node)
+{
+    char text[TEXT_SIZE];
+
+    return !read_node_memory(machine, node, text) || number_after(text, "MemTotal:", 0);
+}
+
 uint64_t node_allowance(const struct dramstat_machine *machine, int node)
 {
     char text[TEXT_SIZE];
 
-    if (machine->nodes.count < 2 ||
-        read_text(machine->root, text, sizeof text, NODE_FOLDER "/node%d/meminfo", node) <= 0)
+    if (!read_node_memory(machine, node, text))
         return UNLIMITED;
-    return (number_after(text, "MemFree:", 0) + number_after(text, "Inactive(file):", 0) +
-            number_after(text, "Active(file):", 0))
-           << 10;
+    uint64_t kib = number_after(text, "MemFree:", 0) + number_after(text, "Inactive(file):", 0) +
+                   number_after(text, "Active(file):", 0);
+    uint64_t reserve = node_reserve(machine->root, node);
+    return (kib << 10) - MIN(kib << 10, reserve);
 }
 
 uint64_t thread_allowance(const struct dramstat_machine *machine)
@@ -128,7 +171,7 @@ int allowed_nodes(const struct dramstat_machine *machine, struct ids *nodes)
     ARRAY_EACH (node, &machine->nodes)
         if ((!with_memory.count || ids_find(&with_memory, *node) >= 0) &&
             (!permitted.count || ids_find(&permitted, *node) >= 0) &&
-            node_allowance(machine, *node) && !ids_add(nodes, *node))
+            node_has_memory(machine, *node) && !ids_add(nodes, *node))
             return -ENOMEM;
     return 0;
 }

@@ -9,6 +9,7 @@
 /* Bytes that can be had without swapping, or meeting a cgroup's limit. */
 uint64_t memory_allowance(const struct dramstat_machine *machine);
 uint64_t node_allowance(const struct dramstat_machine *machine, int node);
+bool node_has_memory(const struct dramstat_machine *machine, int node);
 /* Threads that can run all the time within the cgroups' CPU quota; at least 1. */
 uint64_t thread_allowance(const struct dramstat_machine *machine);
 /* The nodes that have memory which this process may use. */

@@ -30,16 +30,18 @@ static size_t mapped_size(const struct arena *arena)
 
 static int map_arena(struct arena *arena, bool binds, struct dramstat_error *error)
 {
+    /* A huge page is what one page of page-table entries maps: 512 MiB with pages of 64 KiB. */
+    size_t page = getpagesize(), alignment = page / sizeof(uint64_t) * page;
     size_t size = mapped_size(arena);
     char *mapping =
-        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, size + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (mapping == MAP_FAILED)
         return fail(error, ENOMEM, "cannot map %zu MiB: %m", size >> 20);
-    size_t lead = -(uintptr_t)mapping % HUGE_PAGE;
+    size_t lead = -(uintptr_t)mapping % alignment;
     arena->memory = mapping + lead;
     munmap(mapping, lead);
-    munmap(arena->memory + size, HUGE_PAGE - lead);
+    munmap(arena->memory + size, alignment - lead);
     madvise(arena->memory, size, MADV_HUGEPAGE);
     /* After a fork, each of our stores would copy a page first. */
     madvise(arena->memory, size, MADV_DONTFORK);

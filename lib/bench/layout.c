@@ -200,8 +200,13 @@ static int size_from_caches(struct layout *layout, const struct dramstat_machine
         uint64_t wanted = ample_size(most_cache, most_users);
 
         arena->size = MIN(wanted, MIN(allowance, on_node)) / MIB * MIB;
-        if (arena->size < MAX(most_users * SMALLEST_SLICE, MIB))
+        if (arena->size >= MAX(most_users * SMALLEST_SLICE, MIB))
+            continue;
+        if (allowance <= on_node)
             return fail(error, ENOMEM, "free memory and cgroup limits leave no room for buffers");
+        error_set(error, ENOMEM, "node %d has no free memory for buffers", arena->place.node);
+        error_remedy(error, "name the other nodes with --node");
+        return -ENOMEM;
     }
     return 0;
 }
@@ -213,7 +218,7 @@ static bool covers_machine(const struct layout *layout, const struct dramstat_ma
 
         ARRAY_EACH (arena, &layout->arenas)
             is_covered |= arena->place.node == cpu->node && arena->place.threads;
-        if (!is_covered && node_allowance(machine, cpu->node))
+        if (!is_covered && node_has_memory(machine, cpu->node))
             return false;
     }
     return true;

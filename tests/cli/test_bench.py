@@ -1,6 +1,7 @@
 """`bench` and `verify` on this machine, and where a benchmark would run on others."""
 
 import csv
+import mmap
 import os
 import signal
 import subprocess
@@ -176,6 +177,29 @@ def test_a_limit_above_our_cgroup_counts(server, version):
     workers, arenas = layout(server.root)
     assert len(workers) == 3
     assert sum(a["size"] for a in arenas) == 300 * MIB
+
+
+def test_what_the_kernel_holds_back_on_a_node_is_not_free(server):
+    def zone(node, high, managed, protection):
+        high, managed, protection = (n * MIB // mmap.PAGESIZE for n in (high, managed, protection))
+        return (
+            f"Node {node}, zone   Normal\n  pages free     1\n        high     {high}\n"
+            f"        managed  {managed}\n        protection: (0, 0, {protection}, 0)\n"
+            "  pagesets\n    cpu: 0\n              high:  378\n"
+        )
+
+    def set_free(mib):
+        text = f"Node 0 MemTotal: {256 << 20} kB\nNode 0 MemFree: {mib << 10} kB"
+        server("sys/devices/system/node/node0/meminfo", text)
+
+    zones = (0, 1, 15, 1000), (0, 10, 1700, 1000), (0, 575, 250000, 0), (1, 600, 250000, 0)
+    server("proc/zoneinfo", "".join(zone(*row) for row in zones))
+    set_free(1800)
+    assert [a["size"] // MIB for a in layout(server.root)[1]] == [100, 768, 768]
+    set_free(1500)
+    said = run(program("bench_layout"), server.root, "0-15", status=1).err
+    assert "node 0 has no free memory" in said
+    assert [a["node"] for a in layout(server.root, "0-15", 0, 1)[1]] == [1]
 
 
 @pytest.mark.parametrize("archive", sorted(OUTSIDE_DATA.glob("sysfs/topo-*")), ids=lambda p: p.name)

@@ -116,13 +116,11 @@ static void describe_process(struct describer *describer, int pid)
                           sizeof(struct comm_body), text);
     /* A main thread that has ended has no mappings, though the others go on. */
     for (size_t i = 0; i < threads.count && !lines; i++) {
-        snprintf(text, sizeof text, "/proc/%d/task/%d/maps", pid, threads.items[i]);
-        FILE *maps = fopen(text, "re");
-        if (!maps)
-            continue;
-        for (; getline(&line, &capacity, maps) > 0; lines++)
+        AUTO(close_stream)
+        FILE *maps = open_stream(AT_FDCWD, "/proc/%d/task/%d/maps", pid, threads.items[i]);
+
+        for (; maps && getline(&line, &capacity, maps) > 0; lines++)
             describe_mapping(describer, pid, line);
-        fclose(maps);
     }
 }
 

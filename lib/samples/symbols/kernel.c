@@ -1,24 +1,11 @@
 #include "kernel.h"
+#include "files.h"
 #include <fcntl.h>
 #include <stdio.h>
 
-static FILE *open_under(const char *root, const char *name)
-{
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof path, "%s%s", root, name);
-    return fopen(path, "re");
-}
-
-static void close_file(FILE **file)
-{
-    if (*file)
-        fclose(*file);
-}
-
 struct build_id kernel_build_id(const char *root)
 {
-    AUTO(close_file) FILE *file = open_under(root, "/sys/kernel/notes");
+    AUTO(close_stream) FILE *file = open_stream(AT_FDCWD, "%s/sys/kernel/notes", root);
     char notes[4096];
 
     return build_id_in_notes(notes, file ? fread(notes, 1, sizeof notes, file) : 0);
@@ -45,7 +32,7 @@ static bool parse_line(char *line, struct symbol *symbol, bool *is_in_module)
 uint64_t kernel_address_of(const char *root, const char *name)
 {
     enum { FIRST_LINES = 4000 }; /* per-CPU variables come first */
-    AUTO(close_file) FILE *file = open_under(root, "/proc/kallsyms");
+    AUTO(close_stream) FILE *file = open_stream(AT_FDCWD, "%s/proc/kallsyms", root);
     struct symbol symbol;
     bool is_in_module;
     char line[1024];
@@ -69,7 +56,7 @@ static bool is_end_marker(const char *name)
 
 bool kernel_symbols_read(struct kernel_symbols *kernel, const char *root, bool with_modules)
 {
-    AUTO(close_file) FILE *file = open_under(root, "/proc/kallsyms");
+    AUTO(close_stream) FILE *file = open_stream(AT_FDCWD, "%s/proc/kallsyms", root);
     size_t capacity = 0;
 
     if (!file || getdelim(&kernel->text, &capacity, '\0', file) < 0)
