@@ -24,6 +24,9 @@ struct file_header {
 
 enum { PIPE_HEADER_SIZE = 16, BUILD_ID_SIZE = 20, EVENT_UPDATE_NAME = 2 };
 
+/* On PERF_RECORD_LOST_SAMPLES: they are those that `perf record --filter` was told to drop. */
+enum { MISC_FILTERED_OUT = 1 << 15 };
+
 /* Records that perf adds to the kernel's. */
 enum {
     RECORD_ATTR = 64,
@@ -51,8 +54,15 @@ enum {
 struct mmap2_body {
     uint32_t pid, tid;
     uint64_t start, length, offset;
-    /* With PERF_RECORD_MISC_MMAP_BUILD_ID; else these hold the device and inode. */
-    uint8_t build_id_size, reserved[3], build_id[BUILD_ID_SIZE];
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, inode_generation;
+        };
+        struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+            uint8_t build_id_size, reserved[3], build_id[BUILD_ID_SIZE];
+        };
+    };
     uint32_t protection, flags;
 };
 

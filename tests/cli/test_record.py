@@ -19,6 +19,14 @@ LIBRARY = """
 char NAME_table[64 << 12];
 void touch(void) { for (int i = 0; i < 64; i++) NAME_table[i << 12] = 1; }
 """
+SERVICE = """
+#include <unistd.h>
+char NAME_table[64 << 12];
+int main(void) {
+    for (char c = 0; write(1, &c, 1) == 1 && read(0, &c, 1) == 1;)
+        for (int i = 0; i < 64; i++) NAME_table[i << 12] = 1;
+}
+"""
 PROGRAM = """
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -112,6 +120,31 @@ def test_a_separate_debug_file_and_a_rebuilt_program():
     result = report("function,data")
     assert "app: it has been rebuilt" in result.err and "other::" not in result.out
     assert total(result, function="[app]") >= 298
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounts and /proc/PID/map_files take root")
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("case", ["container", "upgrade"])
+def test_a_service_whose_path_is_another_files(case, build_id):
+    if run("unshare", "-m", "true", status=None).err:
+        pytest.skip("no mount namespaces here")
+    for name in "app", "own":
+        build(name, SERVICE.replace("NAME", name), f"-Wl,--build-id={build_id}", language="c")
+    inside = ["unshare", "-m", "sh", "-c", "mount --bind own app && exec ./app"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(inside if case == "container" else "./own", **pipes) as service:
+        service.stdout.read(1)
+        if case == "upgrade":
+            os.rename("app", "own")
+        recorder = start("-p", service.pid)
+        await_file(0)
+        service.stdin.write(b"x")
+        service.stdout.read(1)
+        recorder.send_signal(signal.SIGINT)
+        recorder.communicate(timeout=30)
+        assert total(report("function,data"), function="main", data="own_table") == about(64)
+    result = report("function,data")
+    assert "_table" not in result.out and "no symbols for" in result.err
 
 
 def test_the_command_runs_as_it_would_and_the_sampler_is_named():

@@ -213,6 +213,28 @@ def test_false_sharing_is_told_from_true(made, path):
     assert "false sharing" in table and "+8  thread 2" in table and "0x1080" not in table
 
 
+def test_shared_segments_of_one_name_are_told_apart(made, path):
+    for pid, inode in (1, 7), (2, 7), (3, 8):
+        made.map(MIB, PAGE, "/SYSV00000000 (deleted)", pid=pid, flags=1, inode=inode)
+        made.sample(MIB + 8 * pid, origin=MODIFIED, pid=pid)
+    assert {r["accesses"] for r in rows_of(made.save(path), "cacheline")} == {"1@8 2@16", "3@24"}
+
+
+def test_processes_outside_the_recorders_container_are_not_one(made, path):
+    made.exec(0, "one")
+    made.map(PAGE, PAGE, "/of/one", pid=0)
+    made.sample(PAGE, pid=0)  # of any of them
+    (row,) = rows_of(made.save(path), "thread,data")
+    assert row["data"] == "[unknown]" and not row.get("name")
+
+
+def test_what_perfs_filter_dropped_is_not_lost(made, path):
+    made.sample()
+    for count, misc in (7, 0), (500, 1 << 15):
+        made.records.append(record(13, struct.pack("<4Q", count, 0, 0, 0), misc))
+    assert "dropped 7;" in dramstat("report", made.save(path)).err
+
+
 def test_kernel_symbols_after_a_reboot_and_of_another_kernel(made, path, tmp_path):
     then, now, build_id = 0xFFFFFFFF81000000, 0xFFFFFFFF9A000000, bytes(range(1, 21))
     for folder in "proc", "sys/kernel":

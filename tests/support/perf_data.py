@@ -47,7 +47,8 @@ class Recording:
     def map(self, start, size, name="//anon", pid=1, time=None, **more):
         build_id = more.get("build_id", b"")
         body = struct.pack("<IIQQQ", pid, pid, start, size, more.get("offset", 0))
-        body += struct.pack("<I20sII", len(build_id), build_id, 3, more.get("flags", 2))
+        identity = build_id or struct.pack("<IQ", 0, more.get("inode", 0))
+        body += struct.pack("<I20sII", len(build_id), identity, 3, more.get("flags", 2))
         misc = more.get("mode", USER) | (1 << 14 if build_id else 0)
         self._add(10, body + padded(name), misc, time)
 

@@ -8,6 +8,8 @@
 struct mapping {
     uint64_t start, end, offset;
     label_t name, build_id;
+    /* Told where a build id is not; else 0. Its low half, as overlayfs makes up the rest. */
+    uint32_t inode;
     enum { MAPS_FILE, MAPS_ANONYMOUS, MAPS_NAMED /* [heap], [stack] */ } kind : 8;
     uint8_t protection;
     bool is_shared;

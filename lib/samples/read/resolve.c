@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #define KERNEL_START (UINT64_C(1) << 63)
-#define SHARED_FILE (UINT64_C(1) << 32) /* in an owner, beside the file's name */
 
 struct resolver *resolver_new(struct dramstat_recording *recording, unsigned keys)
 {
@@ -51,8 +50,9 @@ static struct binary *bind(struct resolver *resolver, struct mapping *mapping, i
     if (mapping->is_bound || mapping->kind != MAPS_FILE)
         return mapping->binary;
     mapping->is_bound = true;
-    mapping->binary =
-        binaries_get(&resolver->recording->binaries, mapping->name, mapping->build_id);
+    struct mapped_file file = {mapping->name, mapping->build_id, mapping->inode,
+                               pid,           mapping->start,    mapping->end};
+    mapping->binary = binaries_get(&resolver->recording->binaries, file);
     for (size_t i = mapping->binary ? mapping->binary->segments.count : 0; i-- > 0;) {
         const GElf_Phdr *segment = &mapping->binary->segments.items[i];
 
@@ -183,7 +183,8 @@ void resolve_data(struct resolver *resolver, const struct sample *sample, struct
     if (mapping->is_shared) {
         bool has_offsets = mapping->kind == MAPS_FILE;
 
-        object->owner = SHARED_FILE | mapping->name;
+        /* Above all pids. Segments of System V or memfd may all have one name. */
+        object->owner = ((uint64_t)mapping->name + 1) << 32 | mapping->inode;
         object->shift = has_offsets ? mapping->offset - mapping->start : 0;
     }
     /* .bss is anonymous memory that follows the file's last page. */

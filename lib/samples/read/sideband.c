@@ -62,6 +62,9 @@ static void note_kernel(struct dramstat_recording *recording, const struct mappi
 static int note(struct dramstat_recording *recording, struct change change,
                 const struct mapping *mapping, struct dramstat_error *error)
 {
+    /* To a recorder in a container, all processes outside it are number 0. */
+    if (!change.pid)
+        return 1;
     return tasks_note(&recording->tasks, change, mapping) ? 1 : fail_memory(error);
 }
 
@@ -85,6 +88,7 @@ static int read_mapping(struct dramstat_recording *recording, const struct recor
         .protection = body.protection,
         .is_shared = body.flags & MAP_SHARED,
     };
+    mapping.inode = mapping.build_id ? 0 : (uint32_t)body.inode;
     const char *name = label_text(&recording->labels, mapping.name);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (mode == PERF_RECORD_MISC_KERNEL && starts_with(name, KERNEL_MAPPING))
@@ -166,7 +170,7 @@ int sideband_read(struct dramstat_recording *recording, const struct record *rec
         recording->info.lost += words[1];
         break;
     case PERF_RECORD_LOST_SAMPLES:
-        recording->lost_as_summed_up += words[0];
+        recording->lost_as_summed_up += record->misc & MISC_FILTERED_OUT ? 0 : words[0];
         break;
     case PERF_RECORD_THROTTLE:
         recording->info.throttles++;

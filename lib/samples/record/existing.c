@@ -1,13 +1,13 @@
 #include "existing.h"
 #include "files.h"
+#include "hash.h"
 #include "samples/symbols/kernel.h"
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 struct known_file {
-    uint64_t device, inode;
+    uint64_t device, inode, path_hash; /* the subvolumes of btrfs repeat inode numbers */
     bool is_read;
     struct build_id id;
 };
@@ -36,8 +36,11 @@ int existing_tasks(int pid, struct ids *tasks)
 static void write_mapping(struct writer *writer, uint16_t misc, struct mmap2_body body,
                           struct build_id id, const char *name)
 {
-    body.build_id_size = id.size;
-    memcpy(body.build_id, id.bytes, sizeof id.bytes);
+    if (id.size) {
+        body.major = 0;
+        body.build_id_size = id.size;
+        memcpy(body.build_id, id.bytes, sizeof id.bytes);
+    }
     writer_record(writer, PERF_RECORD_MMAP2,
                   misc | (id.size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0) |
                       (body.protection & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA),
@@ -61,19 +64,19 @@ void existing_kernel(struct writer *writer)
 }
 
 static struct build_id build_id_of(struct describer *describer, const struct mmap2_body *body,
-                                   uint64_t device, uint64_t inode, const char *path)
+                                   const char *path)
 {
-    struct known_file *known = keymap_get(&describer->files, KEY(device, inode));
+    uint64_t device = (uint64_t)body->major << 32 | body->minor;
+    struct known_file *known = keymap_get(
+        &describer->files, KEY(device, body->inode, hash_text(EMPTY_HASH, path, strlen(path))));
     struct elf_file file;
 
     if (!known)
         return (struct build_id){0};
     if (known->is_read || !describer->has_libelf || !(body->protection & PROT_EXEC))
         return known->id;
-    /* The first is the very file that is mapped, even if deleted, but takes privileges. */
-    if (elf_file_open(&file, &describer->libelf, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-                      body->pid, body->start, body->start + body->length) == 0 ||
-        elf_file_open(&file, &describer->libelf, "/proc/%u/root%s", body->pid, path) == 0)
+    if (elf_file_open_mapped(&file, &describer->libelf, (int)body->pid, body->start,
+                             body->start + body->length, path) == 0)
         known->id = elf_file_build_id(&file);
     elf_file_close(&file);
     known->is_read = true;
@@ -92,13 +95,13 @@ static void describe_mapping(struct describer *describer, int pid, char *line)
                       (line[3] == 'x' ? PROT_EXEC : 0);
     body.flags = line[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
     body.offset = strtoull(line + 5, &line, 16);
-    uint64_t major = strtoull(line, &line, 16), minor = strtoull(line + 1, &line, 16);
-    uint64_t inode = strtoull(line, &line, 10);
+    body.major = strtoul(line, &line, 16);
+    body.minor = strtoul(line + 1, &line, 16);
+    body.inode = strtoull(line, &line, 10);
     char *path = line + strspn(line, " ");
     path[MIN(strcspn(path, "\n"), PATH_MAX)] = '\0';
     write_mapping(describer->writer, PERF_RECORD_MISC_USER, body,
-                  inode ? build_id_of(describer, &body, major << 32 | minor, inode, path)
-                        : (struct build_id){0},
+                  body.inode ? build_id_of(describer, &body, path) : (struct build_id){0},
                   *path ? path : "//anon");
 }
 
@@ -126,7 +129,7 @@ static void describe_process(struct describer *describer, int pid)
 
 void existing_processes(struct writer *writer, const struct ids *pids)
 {
-    struct describer describer = {writer, .files = KEYMAP_OF(struct known_file, 2)};
+    struct describer describer = {writer, .files = KEYMAP_OF(struct known_file, 3)};
 
     describer.has_libelf = libelf_load(&describer.libelf, NULL) == 0;
     ARRAY_EACH (pid, pids)

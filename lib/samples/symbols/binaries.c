@@ -13,7 +13,7 @@ struct path_entry {
 };
 
 struct opened_entry {
-    uint64_t path, build_id;
+    uint64_t path, build_id, inode;
     struct binary *binary;
 };
 
@@ -21,7 +21,7 @@ void binaries_init(struct binaries *binaries, struct labels *labels)
 {
     *binaries = (struct binaries){.labels = labels,
                                   .paths = KEYMAP_OF(struct path_entry, 1),
-                                  .opened = KEYMAP_OF(struct opened_entry, 2)};
+                                  .opened = KEYMAP_OF(struct opened_entry, 3)};
 }
 
 static void *check_memory(struct binaries *binaries, void *allocated)
@@ -60,23 +60,39 @@ static label_t id_label(struct binaries *binaries, struct build_id id)
 
 /* NULL if it is the file that was recorded. */
 static const char *doubt_about(struct binaries *binaries, const struct elf_file *file,
-                               label_t build_id)
+                               const struct mapped_file *mapped)
 {
-    if (build_id)
-        return id_label(binaries, elf_file_build_id(file)) == build_id
+    if (mapped->build_id)
+        return id_label(binaries, elf_file_build_id(file)) == mapped->build_id
                    ? NULL
                    : "it has been rebuilt or replaced since the recording (its build id differs)";
-    if (binaries->is_from_elsewhere && !*binaries->options.root)
+    if (*binaries->options.root)
+        return NULL;
+    if (binaries->is_from_elsewhere)
         return "it was recorded on another host, without a build id";
-    if (file->changed_ns > binaries->recorded_ns && !*binaries->options.root)
+    if (file->changed_ns > binaries->recorded_ns)
         return "it has changed since the recording";
+    if (mapped->inode && mapped->inode != (uint32_t)file->inode)
+        return "the recording is of another file with that path, as in a container";
     return NULL;
 }
 
-/* Only on this machine: dramstat asks no debuginfod server. */
-static void open_debug_file(struct binaries *binaries, struct binary *binary, const char *path)
+/* A container has files of its own, and an upgrade deletes those that a service still runs. */
+static bool open_through_process(struct binaries *binaries, struct elf_file *file,
+                                 const struct mapped_file *mapped)
 {
-    const char *root = binaries->options.root, *link = elf_file_debug_link(&binary->file);
+    elf_file_close(file);
+    return !*binaries->options.root && (mapped->build_id || mapped->inode) &&
+           elf_file_open_mapped(file, &binaries->libelf, mapped->pid, mapped->start, mapped->end,
+                                label_text(binaries->labels, mapped->path)) == 0 &&
+           !doubt_about(binaries, file, mapped);
+}
+
+/* Only on this machine: dramstat asks no debuginfod server. */
+static void open_debug_file(struct binaries *binaries, struct binary *binary, const char *root,
+                            const char *path)
+{
+    const char *link = elf_file_debug_link(&binary->file);
     struct build_id id = elf_file_build_id(&binary->file);
     int folder_length = (int)(strrchr(path, '/') - path);
     char digits[2 * BUILD_ID_SIZE + 1] = "";
@@ -101,21 +117,24 @@ static void open_debug_file(struct binaries *binaries, struct binary *binary, co
     }
 }
 
-static int load(struct binaries *binaries, struct binary *binary, const char *path,
-                label_t build_id)
+static int load(struct binaries *binaries, struct binary *binary, const struct mapped_file *mapped)
 {
+    const char *root = binaries->options.root, *path = label_text(binaries->labels, mapped->path);
+
     if (!binaries->libelf.elf_getshdrstrndx)
         TRY(libelf_load(&binaries->libelf, &binaries->failure));
-    int result =
-        elf_file_open(&binary->file, &binaries->libelf, "%s%s", binaries->options.root, path);
+    int result = elf_file_open(&binary->file, &binaries->libelf, "%s%s", root, path);
     const char *doubt =
-        result < 0 ? strerror(-result) : doubt_about(binaries, &binary->file, build_id);
-    if (doubt) {
+        result < 0 ? strerror(-result) : doubt_about(binaries, &binary->file, mapped);
+    if (doubt && !open_through_process(binaries, &binary->file, mapped)) {
         complain(binaries, path, doubt);
         return 0;
     }
+    if (doubt)
+        root =
+            label_text(binaries->labels, label_format(binaries->labels, PROCESS_ROOT, mapped->pid));
     if (!elf_file_section(&binary->file, ".debug_info"))
-        open_debug_file(binaries, binary, path);
+        open_debug_file(binaries, binary, root, path);
     const struct elf_file *source =
         elf_file_section(&binary->debug, ".symtab") ? &binary->debug : &binary->file;
     Elf_Scn *table = elf_file_section(source, ".symtab") ?: elf_file_section(source, ".dynsym");
@@ -126,22 +145,22 @@ static int load(struct binaries *binaries, struct binary *binary, const char *pa
     return 0;
 }
 
-struct binary *binaries_get(struct binaries *binaries, label_t path, label_t build_id)
+struct binary *binaries_get(struct binaries *binaries, struct mapped_file mapped)
 {
-    const struct path_entry *known = keymap_find(&binaries->paths, KEY(path));
-    const char *text = label_text(binaries->labels, path);
+    const struct path_entry *known = keymap_find(&binaries->paths, KEY(mapped.path));
 
-    if (!known || !known->is_code || *text != '/')
+    if (!known || !known->is_code || *label_text(binaries->labels, mapped.path) != '/')
         return NULL;
     /* The kernel gives an id only if the file's first page happens to be in memory. */
-    build_id = build_id ?: known->build_id;
-    struct opened_entry *entry =
-        check_memory(binaries, keymap_get(&binaries->opened, KEY(path, build_id)));
+    mapped.build_id = mapped.build_id ?: known->build_id;
+    mapped.inode = mapped.build_id ? 0 : mapped.inode;
+    struct opened_entry *entry = check_memory(
+        binaries, keymap_get(&binaries->opened, KEY(mapped.path, mapped.build_id, mapped.inode)));
     if (!entry)
         return NULL;
     if (!entry->binary &&
         (entry->binary = check_memory(binaries, calloc(1, sizeof(struct binary)))))
-        load(binaries, entry->binary, text, build_id);
+        load(binaries, entry->binary, &mapped);
     return entry->binary && entry->binary->segments.count ? entry->binary : NULL;
 }
 

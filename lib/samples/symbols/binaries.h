@@ -14,6 +14,14 @@ struct binary {
     bool has_sought_lines;
 };
 
+/* A file, as the record of a mapping tells of it. */
+struct mapped_file {
+    label_t path, build_id;
+    uint32_t inode; /* as in struct mapping */
+    int pid;
+    uint64_t start, end;
+};
+
 struct binaries {
     struct labels *labels;
     struct dramstat_recording_options options; /* `root` is not NULL */
@@ -38,7 +46,7 @@ void binaries_init(struct binaries *binaries, struct labels *labels);
 /* What the recording says of a path. The kernel's is KERNEL_MAPPING. */
 void binaries_note(struct binaries *binaries, label_t path, label_t build_id, bool is_code);
 /* NULL if it is no program or library, or cannot be used. */
-struct binary *binaries_get(struct binaries *binaries, label_t path, label_t build_id);
+struct binary *binaries_get(struct binaries *binaries, struct mapped_file mapped);
 label_t binaries_line(struct binaries *binaries, struct binary *binary, uint64_t address);
 /* Add `binaries->kernel.shift` to their addresses for those of the recording. */
 const struct symbols *binaries_kernel(struct binaries *binaries);

@@ -1,6 +1,7 @@
 #include "elf_file.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -26,11 +27,22 @@ int elf_file_open(struct elf_file *file, const struct libelf *libelf, const char
     libelf->elf_version(EV_CURRENT);
     file->elf = libelf->elf_begin(fd, ELF_C_READ_MMAP, NULL);
     file->changed_ns = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+    file->inode = status.st_ino;
     if (file->elf && libelf->elf_kind(file->elf) == ELF_K_ELF &&
         libelf->elf_cntl(file->elf, ELF_C_FDREAD) == 0)
         return 0;
     elf_file_close(file);
     return -ENOEXEC;
+}
+
+int elf_file_open_mapped(struct elf_file *file, const struct libelf *libelf, int pid,
+                         uint64_t start, uint64_t end, const char *path)
+{
+    /* This is the very file, but takes privileges. */
+    if (elf_file_open(file, libelf, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end) ==
+        0)
+        return 0;
+    return elf_file_open(file, libelf, PROCESS_ROOT "%s", pid, path);
 }
 
 void elf_file_close(struct elf_file *file)

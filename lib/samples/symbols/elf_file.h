@@ -15,6 +15,8 @@
 /* clang-format on */
 LAZY_LIBRARY(libelf, "libelf.so.1", ELF_CALLS)
 
+#define PROCESS_ROOT "/proc/%d/root"
+
 struct build_id {
     uint8_t size, bytes[BUILD_ID_SIZE];
 };
@@ -23,6 +25,7 @@ struct elf_file {
     const struct libelf *libelf;
     Elf *elf; /* NULL: not open */
     int64_t changed_ns;
+    uint64_t inode;
 };
 
 struct segments {
@@ -32,6 +35,9 @@ struct segments {
 /* Opens regular files only. Returns a negative errno, ENOEXEC for what is not ELF. */
 PRINTF_LIKE(3)
 int elf_file_open(struct elf_file *file, const struct libelf *libelf, const char *path_format, ...);
+/* What a running process has mapped there from `path`, though it be deleted or in a container. */
+int elf_file_open_mapped(struct elf_file *file, const struct libelf *libelf, int pid,
+                         uint64_t start, uint64_t end, const char *path);
 void elf_file_close(struct elf_file *file);
 
 struct build_id build_id_in_notes(const char *notes, size_t size);
