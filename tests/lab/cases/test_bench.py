@@ -48,6 +48,19 @@ def test_a_cgroup_s_limits_are_kept(lab):
     assert "the size is too large" in result.err
 
 
+@on(long=["clx --kernel 6.1"])
+def test_a_full_node_gets_no_process_killed(lab):
+    lab.is_spoilt = True
+    lab.run("""
+        sysctl -q vm.min_free_kbytes=400000
+        mkdir full; mount -t tmpfs -o mpol=prefer:1,size=100% none full
+        size=$(awk '/MemTotal/ {print $4}' /sys/devices/system/node/node1/meminfo)
+        fallocate -l ${size}K full/file
+    """)
+    assert "node 1 has no free memory" in lab.run("dramstat bench --node 1", status=1).err
+    assert "oom-kill" not in lab.run("dmesg").out
+
+
 @on("clx")
 def test_a_full_run_gives_traffic_its_percent_of_peak(lab):
     state = "export XDG_STATE_HOME=/tmp/bench-state; "
