@@ -5,13 +5,14 @@ import re
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import time
 
 import pytest
 
 from support.native import DRAMSTAT, dramstat, program, run
-from support.needs import needs_sampling
+from support.needs import needs_counting, needs_sampling
 
 pytestmark = needs_sampling
 RECORD = ["record", "-e", "page-faults"]
@@ -209,6 +210,19 @@ def test_every_sample_is_kept_or_counted_as_lost():
     lost = re.search(r"dropped ([\d,]+)", said)
     assert lost and lost[0] in result.err
     assert total(result) + int(lost[1].replace(",", "")) == pytest.approx(faults, rel=0.02)
+
+
+@needs_counting
+def test_samples_are_taken_while_the_machines_processes_are_described(tmp_path):
+    dramstat(*RECORD, "-a", "-d", "1ms")
+    data, kinds = (tmp_path / "dramstat.data").read_bytes(), []
+    (at,) = struct.unpack_from("<Q", data, 40)
+    sample, end_of_round = 9, 68
+    while end_of_round not in kinds:
+        kind, _, size = struct.unpack_from("<IHH", data, at)
+        kinds.append(kind)
+        at += size
+    assert sample in kinds  # the recorder's own faults, at the least
 
 
 def test_ctrl_c_ends_a_recording_whole():

@@ -127,12 +127,15 @@ static void describe_process(struct describer *describer, int pid)
     }
 }
 
-void existing_processes(struct writer *writer, const struct ids *pids)
+void existing_processes(struct writer *writer, const struct ids *pids, void (*meanwhile)(void *),
+                        void *context)
 {
     struct describer describer = {writer, .files = KEYMAP_OF(struct known_file, 3)};
 
     describer.has_libelf = libelf_load(&describer.libelf, NULL) == 0;
-    ARRAY_EACH (pid, pids)
+    ARRAY_EACH (pid, pids) {
         describe_process(&describer, *pid);
+        meanwhile(context);
+    }
     keymap_free(&describer.files);
 }

@@ -121,6 +121,13 @@ dramstat_recorder_info(const struct dramstat_recorder *recorder)
     return &recorder->info;
 }
 
+static void take_samples(void *context)
+{
+    struct dramstat_recorder *recorder = context;
+
+    drain_rings(&recorder->drain, &recorder->rings, &recorder->writer, &recorder->info);
+}
+
 static int begin(struct dramstat_recorder *recorder, const char *path, struct dramstat_error *error)
 {
     struct writer *writer = &recorder->writer;
@@ -134,7 +141,8 @@ static int begin(struct dramstat_recorder *recorder, const char *path, struct dr
     if (!recorder->pids.count && existing_tasks(ANY_TASK, &everyone) < 0)
         return fail(error, EIO, "cannot list the processes in /proc");
     if (!recorder->from_exec)
-        existing_processes(writer, recorder->pids.count ? &recorder->pids : &everyone);
+        existing_processes(writer, recorder->pids.count ? &recorder->pids : &everyone, take_samples,
+                           recorder);
     return writer_commit(writer, error);
 }
 
@@ -171,7 +179,7 @@ int dramstat_recorder_poll(struct dramstat_recorder *recorder, int64_t deadline_
 
     TRY(carry_on(recorder, error));
     rings_wait(&recorder->rings, deadline_ns > now ? MIN(deadline_ns - now, LONGEST_WAIT) : 0);
-    drain_rings(&recorder->drain, &recorder->rings, writer, &recorder->info);
+    take_samples(recorder);
     if (writer->size != size_before || writer->failure)
         TRY(writer_commit(writer, error));
     recorder->info.bytes = writer->size;
@@ -186,7 +194,7 @@ int dramstat_recorder_finish(struct dramstat_recorder *recorder, struct dramstat
     TRY(carry_on(recorder, error));
     recorder->state = FINISHED;
     uint64_t lost = rings_disable(&recorder->rings);
-    drain_rings(&recorder->drain, &recorder->rings, writer, info);
+    take_samples(recorder);
     /* The kernel tells of a loss with the next record that fits, and there may have been none. */
     if (lost > info->lost) {
         uint64_t body[] = {recorder->samplers.items->ids.items[0], lost - info->lost};
