@@ -11,8 +11,11 @@ enum {
     AUX_CODE = 0x8203,
     /* Periods are prime where they may be, so as not to beat against a loop. */
     PEBS_PERIOD = 2003,
-    IBS_PERIOD = 100048, /* of all operations, and not only of slow loads */
+    /* Of all operations, of which a core may do 2e10 a second; Linux throttles at 1e5 samples. */
+    IBS_PERIOD = 250064,
     IBS_STEP = 16,
+    SHORTEST_IBS_PERIOD = 144,  /* newer kernels refuse less */
+    IBS_THRESHOLD_MASK = 0xfff, /* of config1, where Zen 5 has a threshold of its own */
     OTHER_PERIOD = 1000003,
 };
 
@@ -38,10 +41,13 @@ static void make_pebs(struct sampler *sampler, const struct dramstat_recorder_op
 static void make_ibs(struct sampler *sampler, const struct dramstat_recorder_options *options)
 {
     uint64_t period = sampler->attr.sample_period ?: IBS_PERIOD;
+    int own_threshold = (int)(sampler->attr.config1 & IBS_THRESHOLD_MASK);
 
     sampler->is_ibs = true;
     sampler->min_latency = threshold_of(options, DEFAULT_THRESHOLD);
-    sampler->attr.sample_period = MAX(period / IBS_STEP, 1) * IBS_STEP;
+    if (own_threshold)
+        sampler->min_latency = MAX(options->min_latency, own_threshold);
+    sampler->attr.sample_period = MAX(period / IBS_STEP * IBS_STEP, SHORTEST_IBS_PERIOD);
     sampler->attr.sample_type |= PERF_SAMPLE_WEIGHT;
     /* The name is the only place in the file for a threshold that no register holds. */
     snprintf(sampler->name, sizeof sampler->name,

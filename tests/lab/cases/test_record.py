@@ -155,6 +155,33 @@ def test_without_privileges(lab):
     lab.run("rm -r mine")
 
 
+def with_newer_ibs(lab, command):
+    """The formats that later kernels publish. This one ignores `ldlat`, and refuses all modes."""
+    return lab.run(f"""
+        format=/sys/bus/event_source/devices/ibs_op/format
+        cp -r $format newer; echo config2:0 > newer/swfilt; echo config1:0-11 > newer/ldlat
+        mount --bind newer $format; {command}; status=$?; umount $format; rm -r newer; exit $status
+    """)
+
+
+@on("genoa")
+def test_ibs_in_user_mode_is_asked_for_as_newer_kernels_want(lab):
+    lab.run("cp $(which dramstat) unprivileged; sysctl -q kernel.perf_event_paranoid=2")
+    trace = with_newer_ibs(lab, f"{NOBODY} ./unprivileged record -v -c 1 -o /dev/null -- true").err
+    lab.run("rm unprivileged; sysctl -q kernel.perf_event_paranoid=3")
+    first, second = re.findall(r"ibs_op/.*perf_event_open.*", trace)[:2]
+    assert "EACCES" in first and "config2" not in first
+    assert "config2=1, sample_period=0x90," in second
+    assert re.findall(r"exclude_\w+", second) == ["exclude_kernel"]
+
+
+@on("genoa")
+def test_a_threshold_in_the_name_of_ibs_is_the_one_reported(lab):
+    with_newer_ibs(lab, f"{RECORD} -e ibs_op/ldlat=256/ -- labload loads 0.2")
+    assert {row["function"] for row in report(lab)} == {"probe_remote"}
+    assert "threshold of 256 hides" in lab.run("dramstat report").out
+
+
 @on("cloud", "spr", "genoa")
 def test_doctor_names_the_sampler_or_its_absence(lab):
     (row,) = lab.run("dramstat doctor -f json").rows(source="sampling")
