@@ -229,7 +229,7 @@ def test_ctrl_c_ends_a_recording_whole():
     with subprocess.Popen([program("faults"), "1000000000"]) as target:
         recorder = start("-p", target.pid)
         try:
-            await_file(100_000)
+            await_file(1_000_000)  # a whole round of either thread
             recorder.send_signal(signal.SIGINT)
             said = recorder.communicate(timeout=30)[1]
         finally:
