@@ -143,6 +143,7 @@ lib_sources = files(
     'sources/perf_open.c',
     'sources/probe.c',
     'sources/resctrl.c',
+    'sources/resctrl_config.c',
     'sources/resctrl_meter.c',
     'sources/thread.c',
     'who/account.c',

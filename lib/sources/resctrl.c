@@ -142,7 +142,7 @@ static int check_clustering(const struct resctrl *resctrl, struct dramstat_error
 int resctrl_open(struct resctrl *resctrl, const struct dramstat_machine *machine,
                  struct dramstat_error *error)
 {
-    char features[1024];
+    char features[1024], mode[64];
     long long rmids = 0;
 
     *resctrl = (struct resctrl){.machine = machine, .root = -1};
@@ -153,7 +153,13 @@ int resctrl_open(struct resctrl *resctrl, const struct dramstat_machine *machine
         resctrl->events |= (unsigned)(strstr(features, resctrl_events[event]) != NULL) << event;
     if (!resctrl->events)
         return explain_no_monitoring(machine, error);
-    resctrl->skips_idle = mbm_quirks(machine)->sure_rmids;
+    read_text(machine->root, mode, sizeof mode, FEATURES "/mbm_assign_mode");
+    resctrl->assigns_counters = resctrl->events >> MBM_TOTAL & 1 && strstr(mode, "[mbm_event]");
+    resctrl->is_configurable = resctrl->assigns_counters || strstr(features, "_config");
+    resctrl->skips_idle = mbm_quirks(machine)->sure_rmids && !resctrl->assigns_counters;
+    /* With two counters each, the 16 CPUs of a cache would need more than are free. */
+    if (resctrl->assigns_counters)
+        resctrl->events &= ~(1u << MBM_LOCAL);
     if (!machine->info.is_live)
         return 0;
     resctrl->root = openat(machine->root, RESCTRL_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -20,6 +20,8 @@ struct resctrl {
     int rmids;
     bool is_by_node;
     bool skips_idle; /* a group is Unavailable in a cache where it has not run, or not lately */
+    bool assigns_counters; /* a group counts only with one of a few counters in each cache */
+    bool is_configurable;  /* what an event counts can be changed */
     ARRAY(struct resctrl_domain) domains;
 };
 
@@ -41,6 +43,16 @@ int resctrl_domain_of(const struct resctrl *resctrl, int cpu);
 /* Fails with what the kernel has to say about the call that has just set errno. */
 int resctrl_refusal(const struct resctrl *resctrl, const char *action,
                     struct dramstat_error *error);
+
+/* In the cache that has fewest; INT_MAX unless counters are assigned. */
+int resctrl_free_counters(const struct resctrl *resctrl);
+/* Leaves a new group with one counter in each cache, for its total. */
+int resctrl_assign_counters(const struct resctrl *resctrl, const char *group,
+                            struct dramstat_error *error);
+/* Whether its total has none in some cache. Its control group's sum then leaves it out. */
+bool resctrl_lacks_counters(const struct resctrl *resctrl, const char *group);
+/* Whether someone has set the event to count other kinds of traffic than its name says. */
+bool resctrl_is_redefined(const struct resctrl *resctrl, enum mbm_event event);
 
 /* The counter files of one group in one domain. */
 struct meter {

@@ -42,7 +42,7 @@ void meter_prime(const struct meter *meter, enum mbm_event event)
 {
     char text[32];
 
-    if (event != MBM_OCCUPANCY && meter->resctrl->skips_idle)
+    if (event != MBM_OCCUPANCY && (meter->resctrl->skips_idle || meter->resctrl->assigns_counters))
         (void)!pread(meter->fds[event], text, sizeof text, 0);
 }
 

@@ -71,9 +71,17 @@ void tags_close(struct tags *tags)
 
 int tags_allow(struct tags *tags, unsigned max_rmids, size_t needed, struct dramstat_error *error)
 {
-    tags->allowance = TRY(
+    int rmids = TRY(
         rmid_allowance(tags->resctrl.rmids - (int)tags->groups.count, max_rmids, needed, error));
-    return 0;
+    int counters = resctrl_free_counters(&tags->resctrl);
+
+    tags->allowance = MIN(rmids, counters);
+    if (needed <= tags->allowance)
+        return 0;
+    error_set(error, ENOSPC, "this needs %zu bandwidth counters in a cache, and %d are free",
+              needed, counters);
+    error_remedy(error, "measure fewer at once, or remove resctrl groups that are not in use");
+    return -ENOSPC;
 }
 
 bool tags_try_lock(struct tags *tags)
@@ -104,7 +112,7 @@ static int make_folder(struct tags *tags, struct resctrl_group *tag, struct dram
     if (tag->members < 0 || fstatat(tags->resctrl.root, tag->path, &status, 0) < 0)
         return resctrl_refusal(&tags->resctrl, "open a monitoring group", error);
     tag->inode = status.st_ino;
-    return 0;
+    return resctrl_assign_counters(&tags->resctrl, tag->path, error);
 }
 
 static void discard(struct tags *tags, struct resctrl_group *tag)
@@ -189,10 +197,47 @@ static void count(struct tags *tags, struct resctrl_group *control, size_t domai
     post->deficit[event] = any_gap ? 0 : tagged - MIN(whole, tagged);
 }
 
-void tags_update(struct tags *tags)
+static void read_config(struct tags *tags)
+{
+    tags->config_read_ns = dramstat_now();
+    tags->redefined = 0;
+    EACH_EVENT (event, tags->resctrl.events)
+        tags->redefined |= (unsigned)resctrl_is_redefined(&tags->resctrl, event) << event;
+    tags->some_lack_counters = false;
+    EACH_GROUP (group, tags)
+        if (!group->change && resctrl_lacks_counters(&tags->resctrl, group->path))
+            tags->some_lack_counters = true;
+}
+
+/* What the counters' values do not give away. */
+static void flag_unseen(struct tags *tags)
 {
     static const struct flaw too_many = {
         DRAMSTAT_ESTIMATED, "resctrl has more groups than this CPU is sure to keep counters for"};
+    static const struct flaw is_redefined = {
+        DRAMSTAT_UNAVAILABLE,
+        "this counter is set to count other kinds of traffic; see /" RESCTRL_FOLDER "/info/L3_MON"};
+    static const struct flaw is_left_out = {
+        DRAMSTAT_ESTIMATED, "a resctrl group has no counter assigned, and its traffic is left out"};
+    struct who *who = tags->who;
+    bool is_crowded = tags->resctrl.skips_idle && tags->groups.count > who->quirks->sure_rmids;
+
+    if (dramstat_now() - tags->config_read_ns > SECOND / 2)
+        read_config(tags);
+    if (tags->some_lack_counters)
+        account_flag(who->other, &is_left_out);
+    ARRAY_EACH (account, &who->accounts) {
+        if ((*account)->doubts->is_retired)
+            continue;
+        if (is_crowded && (*account)->scope.cpu == DRAMSTAT_NONE)
+            account_flag(*account, &too_many);
+        EACH_EVENT (event, tags->redefined)
+            account_credit(*account, event, 0, &is_redefined);
+    }
+}
+
+void tags_update(struct tags *tags)
+{
     static const struct flaw not_surveyed = {DRAMSTAT_NOT_COUNTED,
                                              "another program's resctrl group could not be read"};
     struct who *who = tags->who;
@@ -203,10 +248,7 @@ void tags_update(struct tags *tags)
                 count(tags, control, i, event);
         control->lost_a_tag = false;
     }
-    if (who->quirks->sure_rmids && tags->groups.count > who->quirks->sure_rmids)
-        ARRAY_EACH (account, &who->accounts)
-            if (!(*account)->doubts->is_retired && (*account)->scope.cpu == DRAMSTAT_NONE)
-                account_flag(*account, &too_many);
+    flag_unseen(tags);
     if (tags_fingerprint(tags) != tags->fingerprint && tags_survey(tags, NULL) < 0) {
         account_flag(who->other, &not_surveyed);
         account_flag(who->everyone, &not_surveyed);

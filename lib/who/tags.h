@@ -43,6 +43,10 @@ struct tags {
     unsigned surveys; /* grows whenever others' groups have changed */
     unsigned allowance, taken, made;
     bool is_locked;
+    /* What others have set up, as last seen. */
+    int64_t config_read_ns;
+    unsigned redefined; /* a bit for each event */
+    bool some_lack_counters;
 };
 
 #define EACH_GROUP(group, tags)                                                                    \

@@ -2,8 +2,12 @@
 #include "sources/resctrl.h"
 #include "unit.h"
 #include "who/population.h"
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 struct step {
@@ -83,6 +87,53 @@ static void half_of_the_free_rmids_unless_told(void **state)
     assert_int_equal(rmid_allowance(111, 3, 4, NULL), -ENOSPC);
 }
 
+static void put(int folder, const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = openat(folder, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    assert_int_equal(write_all(fd, text, strlen(text)), 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+/* The texts are those of Linux 6.18's fs/resctrl/monitor.c. */
+static void counters_that_resctrl_assigns(void **state)
+{
+#define EVENT "info/L3_MON/event_configs/mbm_total_bytes"
+    static const char *const folders[] = {"info", "info/L3_MON", "info/L3_MON/event_configs",
+                                          EVENT};
+    char top[] = "/tmp/dramstat-test-XXXXXX", written[64];
+    AUTO_CLOSE int root = open(mkdtemp(top), O_RDONLY | O_DIRECTORY);
+    struct resctrl resctrl = {.root = root, .assigns_counters = true, .is_configurable = true};
+
+    (void)state;
+    TABLE_EACH (folder, folders)
+        assert_int_equal(mkdirat(root, *folder, 0700), 0);
+    put(root, "info/L3_MON/available_mbm_cntrs", "0=30;1=9;2=28\n");
+    assert_int_equal(resctrl_free_counters(&resctrl), 9);
+
+    put(root, "mbm_L3_assignments", "");
+    assert_int_equal(resctrl_assign_counters(&resctrl, ".", NULL), 0);
+    read_text(root, written, sizeof written, "mbm_L3_assignments");
+    assert_string_equal(written, "mbm_local_bytes:*=_\nmbm_total_bytes:*=e");
+    put(root, "mbm_L3_assignments", "mbm_total_bytes:0=e;1=e\nmbm_local_bytes:0=_;1=_\n");
+    assert_false(resctrl_lacks_counters(&resctrl, "."));
+    put(root, "mbm_L3_assignments", "mbm_total_bytes:0=e;1=_\nmbm_local_bytes:0=e;1=e\n");
+    assert_true(resctrl_lacks_counters(&resctrl, "."));
+
+    put(root, EVENT "/event_filter",
+        "local_reads,remote_reads,local_non_temporal_writes,remote_non_temporal_writes,"
+        "local_reads_slow_memory,remote_reads_slow_memory,dirty_victim_writes_all\n");
+    assert_false(resctrl_is_redefined(&resctrl, MBM_TOTAL));
+    put(root, EVENT "/event_filter", "local_reads,remote_reads\n");
+    assert_true(resctrl_is_redefined(&resctrl, MBM_TOTAL));
+    assert_int_equal(nftw(top, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
 static void a_reused_pid_is_not_the_process_that_was_named(void **state)
 {
     AUTO_FREE struct account *account = calloc(1, sizeof *account);
@@ -127,6 +178,7 @@ int main(void)
         cmocka_unit_test(each_word_is_two_gaps_and_a_new_baseline),
         cmocka_unit_test(a_fall_and_an_impossible_rise_are_invalid),
         cmocka_unit_test(half_of_the_free_rmids_unless_told),
+        cmocka_unit_test(counters_that_resctrl_assigns),
         cmocka_unit_test(a_reused_pid_is_not_the_process_that_was_named),
     };
 

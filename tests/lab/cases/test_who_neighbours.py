@@ -97,6 +97,31 @@ def test_it_takes_half_of_the_free_rmids_and_says_what_is_short(lab):
     assert "out of RMIDs" in none and "limbo" in limbo
 
 
+@on("genoa")
+def test_counters_that_others_have_set_up(lab):
+    """The lab's resctrl has none of these files, so they are laid over its own."""
+    usual, reads, refusal = parts(
+        run_who(
+            lab,
+            f"""
+            use_resctrl; I=$R/info/L3_MON; mkdir info; cp $I/{{num_rmids,mon_features}} info
+            mount --bind info $I; rm $I/mon_features
+            printf '%s\\n' llc_occupancy mbm_{{total,local}}_bytes{{,_config}} >$I/mon_features
+            echo '0=0x15;1=0x15' >$I/mbm_local_bytes_config
+            for bits in 0x7f 0x33; do
+                echo "0=0x7f;1=$bits" >$I/mbm_total_bytes_config; {WHO} -- family; echo --
+            done
+            printf '[mbm_event]\\ndefault\\n' >$I/mbm_assign_mode
+            echo '0=30;1=1' >$I/available_mbm_cntrs; dramstat who 2>&1 && exit 1
+            umount $I; rm -r info""",
+        )
+    )
+    assert usual.total(metric="total", name="family", status="ok") == near(15 * GIB)
+    assert statuses(reads) == ["unavailable"]
+    assert reads.total(metric="local", name="family") == near(5 * GIB)
+    assert "needs 2 bandwidth counters in a cache, and 1 are free" in refusal.out
+
+
 # Kills the process group at a random moment of set-up or counting. The watcher has a second.
 KILLS = """
     RANDOM=4; set -m; dirty=0 slowest=0
