@@ -2,6 +2,7 @@
 #include "sources/msr.h"
 #include "sources/resctrl.h"
 #include "who.h"
+#include <sched.h>
 
 /* An L3 cache; or with sub-NUMA clustering, one node's part of it. */
 struct domain {
@@ -25,7 +26,7 @@ struct seat {
 };
 
 struct board {
-    ARRAY(struct seat) seats;
+    ARRAY(struct seat) seats; /* in the order of the machine's CPUs */
     ARRAY(struct domain) domains;
     struct who *who;
     struct mbm_limits limits;
@@ -58,6 +59,19 @@ static void check_tag(struct board *board, struct seat *seat)
     /* Its traffic went to RMID 0, which is not read where every CPU should have a tag. */
     if (!board->domains.items[seat->domain].has_untagged)
         account_flag(board->who->everyone, &cpu_was_reset);
+}
+
+/* Each access to another CPU's register interrupts that CPU, and waits for it. */
+static void prefer_own_cpu(struct board *board)
+{
+    const struct dramstat_machine *machine = board->who->machine;
+    const struct dramstat_cpu *own = machine_cpu(machine, sched_getcpu());
+
+    if (own) {
+        size_t seat = own - machine->cpus.items;
+
+        board->domains.items[board->seats.items[seat].domain].reader = seat;
+    }
 }
 
 /* NULL if the whole domain is offline. */
@@ -148,6 +162,7 @@ static void update(void *context)
         flag_all(board, &is_shared);
         return;
     }
+    prefer_own_cpu(board);
     ARRAY_EACH (domain, &board->domains)
         count_domain(board, domain);
     if ((double)(now - board->updated_ns) * MOST_BYTES_PER_NS > span)

@@ -1,5 +1,7 @@
 """`who --source msr`: the raw registers."""
 
+import re
+
 import pytest
 
 from support.servers import GIB, on
@@ -79,6 +81,12 @@ def test_error_bits_are_gaps_with_a_new_baseline(lab):
 
 
 @on("skx")
+def test_a_cache_is_read_through_the_cpu_that_dramstat_runs_on(lab):
+    trace = run_who(lab, f"taskset -c 3 {MSR} -v -d 1ms").err
+    assert re.findall(r"write MSR 0xc8d of CPU (\d)", trace)[-12:] == ["0"] * 6 + ["3"] * 6
+
+
+@on("skx")
 def test_class_bits_are_kept(lab):
     result = run_who(
         lab,
@@ -112,7 +120,7 @@ def test_cpus_that_go_offline_and_come_back(lab):
     result = run_who(
         lab,
         f"""
-        {MSR} 0.2 >f & settle f
+        taskset -c 0 {MSR} 0.2 >f & settle f
         echo 0 >$CPU/cpu2/online; next f; taskset -c 3 labload move 0 {GIB} 0; next f
         echo 0 >$CPU/cpu3/online; next f
         echo 1 >$CPU/cpu3/online; echo 1 >$CPU/cpu2/online; next f
