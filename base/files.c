@@ -81,6 +81,22 @@ void close_stream(FILE **stream)
         fclose(*stream);
 }
 
+DIR *folder_open(int at, const char *path)
+{
+    int fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder)
+        close_descriptor(&fd);
+    return folder;
+}
+
+void folder_close(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';

@@ -4,6 +4,7 @@
 #define FILES_H
 
 #include "array.h"
+#include <dirent.h>
 #include <stdio.h>
 
 /* One read, without the white space at its end. Returns the length. */
@@ -13,6 +14,10 @@ PRINTF_LIKE(2) bool file_exists(int folder, const char *path_format, ...);
 /* For those that are too long for one read. NULL if it cannot be opened. */
 PRINTF_LIKE(2) FILE *open_stream(int folder, const char *path_format, ...);
 void close_stream(FILE **stream);
+
+/* NULL, with errno set, if it fails. */
+DIR *folder_open(int at, const char *path);
+void folder_close(DIR **folder);
 
 struct names {
     ARRAY_FIELDS(char *);

@@ -1,6 +1,5 @@
 /* A cgroup's name is its path below /sys/fs/cgroup, with a leading slash. */
 #include "population.h"
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,6 +31,11 @@ struct cgroups {
     ARRAY(struct watch) watches; /* of the latest listing */
 };
 
+static int failure_to_open(void)
+{
+    return errno == ENOENT || errno == ENODEV ? 0 : -errno;
+}
+
 int members_read(struct members *members, int folder, const char *path, struct subject *subject)
 {
     AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
@@ -39,7 +43,7 @@ int members_read(struct members *members, int folder, const char *path, struct s
     int tid = 0;
 
     if (fd < 0)
-        return errno == ENOENT || errno == ENODEV ? 0 : -errno;
+        return failure_to_open();
     for (ssize_t length; (length = read(fd, text, sizeof text)) > 0;)
         for (const char *c = text; c < text + length; c++) {
             if (*c == '\n' && !ARRAY_APPEND(members, (struct member){tid, subject}))
@@ -86,12 +90,6 @@ static int identify(struct population *population, const struct dramstat_who_opt
     return 0;
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 /* Makes `path`, whose own part has this length, that of the next child. */
 static const struct dirent *next_child(DIR *folder, char path[PATH_MAX], size_t length)
 {
@@ -105,16 +103,11 @@ static const struct dirent *next_child(DIR *folder, char path[PATH_MAX], size_t 
     return NULL;
 }
 
-static int failure_to_open(void)
-{
-    return errno == ENOENT || errno == ENODEV ? 0 : -errno;
-}
-
 /* Returns the CPU time of the cgroup at `path`, with its descendants'. */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a path is long */
 static int64_t walk_usage(char path[PATH_MAX], ino_t inode, struct usages *usages)
 {
-    AUTO(close_folder) DIR *folder = opendir(path);
+    AUTO(folder_close) DIR *folder = opendir(path);
     size_t length = strlen(path);
     int64_t below_ns = 0;
     bool has_children = false;
@@ -195,7 +188,7 @@ static int walk_members(struct cgroups *cgroups, const struct subjects *subjects
                         struct subject *subject, struct members *members)
 {
     char *path = cgroups->path;
-    AUTO(close_folder) DIR *folder = opendir(path);
+    AUTO(folder_close) DIR *folder = opendir(path);
     size_t length = strlen(path);
 
     if (!folder)

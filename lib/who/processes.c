@@ -1,13 +1,12 @@
 #include "population.h"
 #include <ctype.h>
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
 struct process {
     int pid, parent;
+    ino_t inode; /* of its folder in /proc */
     uint64_t birth;
     int64_t cpu_ns;
     struct subject *subject;
@@ -64,40 +63,58 @@ static struct process *find(const struct table *table, int pid)
                    compare_pids);
 }
 
-static int list_numbers(int root, const char *path, struct subject *subject, struct members *found)
+/* 0 at the folder's end. */
+static int next_number(DIR *folder, ino_t *inode)
 {
-    int fd = openat(root, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-    if (!folder) {
-        result = errno == ENOENT || errno == ESRCH ? 0 : -errno;
-        close_descriptor(&fd);
-        return result;
-    }
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (isdigit((unsigned char)*entry->d_name) &&
-            !ARRAY_APPEND(found, (struct member){(int)strtol(entry->d_name, NULL, 10), subject}))
-            result = -ENOMEM;
-    closedir(folder);
-    return result;
+        if (isdigit((unsigned char)*entry->d_name)) {
+            *inode = entry->d_ino;
+            return (int)strtol(entry->d_name, NULL, 10);
+        }
+    return 0;
 }
 
-/* Only a new process has its file read: a parent changes only when it ends. */
+static int list_threads(const struct dramstat_machine *machine, const struct process *process,
+                        struct members *members)
+{
+    char path[32];
+    ino_t ignored;
+
+    snprintf(path, sizeof path, "proc/%d/task", process->pid);
+    AUTO(folder_close) DIR *folder = folder_open(machine->root, path);
+    if (!folder)
+        return errno == ENOENT || errno == ESRCH ? 0 : -errno;
+    for (int tid; (tid = next_number(folder, &ignored));)
+        if (!ARRAY_APPEND(members, (struct member){tid, process->subject}))
+            return -ENOMEM;
+    return 0;
+}
+
+/* Only a new process has its file read: a parent changes only when it ends. One that takes an old
+ * pid has a new inode; but so has an old one, once the kernel has dropped it from its cache. */
 static int refresh(struct processes *processes)
 {
     const struct dramstat_machine *machine = processes->population.machine;
-    AUTO_FREE struct members pids = {0};
+    AUTO(folder_close) DIR *folder = folder_open(machine->root, "proc");
     struct table fresh = {0};
+    ino_t inode;
 
-    TRY(list_numbers(machine->root, "proc", NULL, &pids));
-    if (!ARRAY_RESERVE(&fresh, pids.count))
-        return -ENOMEM;
-    ARRAY_EACH (pid, &pids) {
-        const struct process *known = find(&processes->table, pid->tid);
-        struct process process = known ? *known : (struct process){pid->tid};
+    if (!folder)
+        return -errno;
+    for (int pid; (pid = next_number(folder, &inode));) {
+        const struct process *known = find(&processes->table, pid);
+        struct process process = {.pid = pid};
+        bool is_same = known && known->inode == inode;
 
-        if (known || read_stat(machine, &process) >= 0)
-            ARRAY_APPEND(&fresh, process);
+        if (!is_same && read_stat(machine, &process) < 0)
+            continue;
+        if (is_same || (known && known->birth == process.birth))
+            process = *known;
+        process.inode = inode;
+        if (!ARRAY_APPEND(&fresh, process)) {
+            free(fresh.items);
+            return -ENOMEM;
+        }
     }
     ARRAY_SORT(&fresh, compare_pids);
     free(processes->table.items);
@@ -146,9 +163,6 @@ static int rank(struct population *population, struct candidates *candidates)
             clock_gettime(clock, &used) < 0)
             continue;
         int64_t cpu_ns = used.tv_sec * SECOND + used.tv_nsec;
-        /* Time that runs backwards: the pid is another process's now. */
-        if (cpu_ns < process->cpu_ns && read_stat(population->machine, process) >= 0)
-            process->cpu_ns = 0;
         if (!ARRAY_APPEND(candidates, candidate_of(process, cpu_ns - process->cpu_ns)))
             return -ENOMEM;
         process->cpu_ns = cpu_ns;
@@ -182,7 +196,6 @@ static int list(struct population *population, const struct subjects *subjects, 
 {
     struct processes *processes = (struct processes *)population;
     const struct table *table = &processes->table;
-    char path[32];
 
     TRY(refresh(processes));
     ARRAY_EACH (process, table)
@@ -199,9 +212,8 @@ static int list(struct population *population, const struct subjects *subjects, 
         resolve(table, process);
         if (!process->subject)
             continue;
-        snprintf(path, sizeof path, "proc/%d/task", process->pid);
         if (is_thorough)
-            TRY(list_numbers(population->machine->root, path, process->subject, members));
+            TRY(list_threads(population->machine, process, members));
         else if (!ARRAY_APPEND(members, (struct member){process->pid, process->subject}))
             return -ENOMEM;
     }

@@ -1,18 +1,7 @@
 /* Which groups resctrl has. Others make and remove theirs at any time. */
 #include "tags.h"
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-
-static DIR *open_folder(int at, const char *path)
-{
-    int fd = openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-    if (!folder)
-        close_descriptor(&fd);
-    return folder;
-}
 
 static const struct dirent *next_group(DIR *folder, bool is_top)
 {
@@ -89,8 +78,7 @@ void tags_prune(struct tags *tags)
         }
         for (size_t i = 0; group->posts && i < tags->resctrl.domains.count; i++)
             meter_close(&group->posts[i].meter);
-        if (group->children)
-            closedir(group->children);
+        folder_close(&group->children);
         tags->taken -= group->change != NULL;
         close_descriptor(&group->members);
         free(group->cpus);
@@ -119,7 +107,7 @@ static int add_control(struct tags *tags, const char *path, ino_t inode,
     if (!control)
         return fail_memory(error);
     snprintf(children, sizeof children, "%s/mon_groups", path);
-    control->children = open_folder(tags->resctrl.root, children);
+    control->children = folder_open(tags->resctrl.root, children);
     if (!control->children && errno != ENOENT)
         return resctrl_refusal(&tags->resctrl, "list groups", error);
     for (size_t i = 0; i < tags->resctrl.domains.count; i++) {
@@ -192,7 +180,7 @@ int tags_survey(struct tags *tags, struct dramstat_error *error)
     const ino_t root_inode = (ino_t)-1;
     const struct dirent *entry;
 
-    if (!tags->top && !(tags->top = open_folder(tags->resctrl.root, ".")))
+    if (!tags->top && !(tags->top = folder_open(tags->resctrl.root, ".")))
         return resctrl_refusal(&tags->resctrl, "list groups", error);
     EACH_GROUP (group, tags)
         group->is_seen = false;

@@ -64,8 +64,7 @@ void tags_close(struct tags *tags)
     tags_prune(tags);
     tags_unlock(tags);
     free(tags->groups.items);
-    if (tags->top)
-        closedir(tags->top);
+    folder_close(&tags->top);
     resctrl_close(&tags->resctrl);
 }
 

@@ -108,6 +108,21 @@ def test_the_nearest_named_ancestor_gets_the_bytes(lab):
 
 
 @on("clx")
+def test_a_stranger_that_takes_a_pid_between_two_looks_is_not_counted(lab):
+    result = run_who(
+        lab,
+        f"""
+        sh -c 'sleep 1000 & echo $! >child; wait; exec sleep 1000' & P=$!; settle child; C=$(<child)
+        {WHO} -p $P 0.1 >f & D=$!; settle f
+        kill -STOP $D; kill $C; until_true [ ! -d /proc/$C ]
+        echo $((C - 1)) >/proc/sys/kernel/ns_last_pid
+        (while [ -e child ]; do sleep 0.1; done; exec labload move 0 1e9 0) & [ $! = $C ]
+        sleep 0.6; kill -CONT $D; next f; rm child; wait $C; next f; kill $D $P; wait; cat f""",
+    )
+    assert result.rows(name="sleep") and counted(result, name="other") == near(1e9)
+
+
+@on("clx")
 def test_tasks_that_join_and_leave_a_cgroup(lab):
     stay, visit = parts(
         run_who(
