@@ -22,13 +22,17 @@ struct watch {
     struct subject *subject;
 };
 
+struct watches {
+    ARRAY_FIELDS(struct watch);
+};
+
 struct cgroups {
     struct population population;
     struct usages usages; /* by inode */
     char path[PATH_MAX];  /* MOUNT and a name: where a walk is */
     /* A task may join, work and end between two listings; inotify at least tells that it did. */
     int notifier;
-    ARRAY(struct watch) watches; /* of the latest listing */
+    struct watches watches; /* of the latest listing, by id */
 };
 
 static int failure_to_open(void)
@@ -208,6 +212,13 @@ static int compare_watches(const void *a, const void *b)
     return COMPARE(((const struct watch *)a)->id, ((const struct watch *)b)->id);
 }
 
+static const struct watch *find_watch(const struct watches *watches, int id)
+{
+    return watches->count ? bsearch(&(struct watch){id}, watches->items, watches->count,
+                                    sizeof *watches->items, compare_watches)
+                          : NULL;
+}
+
 static bool may_bring_tasks(const struct inotify_event *event)
 {
     return event->len &&
@@ -220,14 +231,10 @@ static void note_arrivals(struct cgroups *cgroups)
     _Alignas(struct inotify_event) char events[4096];
     const struct inotify_event *event;
 
-    ARRAY_SORT(&cgroups->watches, compare_watches);
-    for (ssize_t size;
-         cgroups->watches.count && (size = read(cgroups->notifier, events, sizeof events)) > 0;)
+    for (ssize_t size; (size = read(cgroups->notifier, events, sizeof events)) > 0;)
         for (const char *at = events; at < events + size; at += sizeof *event + event->len) {
             event = (const void *)at;
-            const struct watch *watch =
-                bsearch(&(struct watch){event->wd}, cgroups->watches.items, cgroups->watches.count,
-                        sizeof *watch, compare_watches);
+            const struct watch *watch = find_watch(&cgroups->watches, event->wd);
 
             if (watch && may_bring_tasks(event))
                 watch->subject->was_late = true;
@@ -238,17 +245,24 @@ static int list(struct population *population, const struct subjects *subjects, 
                 struct members *members)
 {
     struct cgroups *cgroups = (struct cgroups *)population;
+    AUTO_FREE struct watches before = cgroups->watches;
+    int result = 0;
 
     (void)is_thorough;
-    cgroups->watches.count = 0;
+    cgroups->watches = (struct watches){0};
     ARRAY_EACH (subject, subjects) {
         const char *name = (*subject)->account->cgroup;
 
         snprintf(cgroups->path, PATH_MAX, MOUNT "%s", name[1] ? name : "");
-        TRY(walk_members(cgroups, subjects, *subject, members));
+        result = result ?: walk_members(cgroups, subjects, *subject, members);
     }
+    ARRAY_SORT(&cgroups->watches, compare_watches);
     note_arrivals(cgroups);
-    return 0;
+    /* A watch outlives its cgroup, and all of root's programs share one limit of them. */
+    ARRAY_EACH (watch, &before)
+        if (!find_watch(&cgroups->watches, watch->id))
+            inotify_rm_watch(cgroups->notifier, watch->id);
+    return result;
 }
 
 static void release(struct population *population)

@@ -140,6 +140,17 @@ def test_tasks_that_join_and_leave_a_cgroup(lab):
     assert statuses(visit, cgroup="/c") == ["estimated"]
 
 
+@on("clx")
+def test_cgroups_that_have_gone_are_no_longer_watched(lab):
+    run_who(
+        lab,
+        f"""
+        watches() {{ [ "$(cat /proc/$D/fdinfo/* 2>/dev/null | grep -c ^inotify)" = $1 ]; }}
+        mkdir -p $G/pods/{{1..5}}; {WHO} -G pods 0.1 >f & D=$!; settle f; watches 6
+        rmdir $G/pods/{{1..5}}; next f; next f; watches 1; kill $D; wait""",
+    )
+
+
 @pytest.mark.parametrize("level", ["process", "cgroup"])
 @on("clx")
 def test_the_busiest_are_kept_up_to_date(lab, level):
