@@ -12,7 +12,7 @@ enum mbm_event { MBM_TOTAL, MBM_LOCAL, MBM_OCCUPANCY, MBM_EVENTS };
         if ((events) >> event & 1)
 
 struct mbm_quirks {
-    const char *generation; /* NULL: all of the vendor's */
+    const char *generation; /* NULL: all of the vendor's others */
     enum vendor vendor;
     int inexact_model;       /* this model's high RMIDs need a correction */
     bool is_off_by_default;  /* in Linux, for an erratum */

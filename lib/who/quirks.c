@@ -7,11 +7,13 @@
 #define AMD_QUIRKS(rmids) .local_omits_writes = true, .unstated_width = 44, .sure_rmids = (rmids)
 
 static const struct mbm_quirks quirks[] = {
-    {"bdx", .inexact_model = 0x4f},     {"skx", .inexact_model = 0x55, .is_off_by_default = true},
-    {"clx", .inexact_model = 0x55},     {"icx", .nodes_split_rmids = true},
-    {"spr", .nodes_split_rmids = true}, {"emr", .nodes_split_rmids = true},
-    {"gnr", .nodes_split_rmids = true}, {"srf", .nodes_split_rmids = true},
-    {"zen4", AMD_QUIRKS(32)},           {"zen5", AMD_QUIRKS(32)},
+    {"hsx"},
+    {"bdx", .inexact_model = 0x4f},
+    {"skx", .inexact_model = 0x55, .is_off_by_default = true},
+    {"clx", .inexact_model = 0x55},
+    {.vendor = INTEL, .nodes_split_rmids = true}, /* from Ice Lake on */
+    {"zen4", AMD_QUIRKS(32)},
+    {"zen5", AMD_QUIRKS(32)},
     {.vendor = AMD, AMD_QUIRKS(16)},
 };
 

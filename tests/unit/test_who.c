@@ -1,4 +1,5 @@
 /* From the words in a resctrl counter file to readings; and who belongs to a process. */
+#include "events/generation.h"
 #include "sources/resctrl.h"
 #include "unit.h"
 #include "who/population.h"
@@ -85,6 +86,23 @@ static void half_of_the_free_rmids_unless_told(void **state)
     assert_int_equal(rmid_allowance(111, 500, 111, NULL), 111);
     assert_int_equal(rmid_allowance(111, 500, 112, NULL), -ENOSPC);
     assert_int_equal(rmid_allowance(111, 3, 4, NULL), -ENOSPC);
+}
+
+static bool splits_rmids(int model)
+{
+    struct dramstat_machine machine = {.identity = {INTEL, 6, model}};
+
+    machine.generation = generation_of(&machine.identity);
+    return mbm_quirks(&machine)->nodes_split_rmids;
+}
+
+static void clustering_splits_rmids_on_xeons_without_a_table_too(void **state)
+{
+    enum { HASWELL = 0x3f, SKYLAKE = 0x55, ICE_LAKE = 0x6a, CLEARWATER_FOREST = 0xdd };
+
+    (void)state;
+    assert_false(splits_rmids(HASWELL) || splits_rmids(SKYLAKE));
+    assert_true(splits_rmids(ICE_LAKE) && splits_rmids(CLEARWATER_FOREST));
 }
 
 static void put(int folder, const char *path, const char *text)
@@ -178,6 +196,7 @@ int main(void)
         cmocka_unit_test(each_word_is_two_gaps_and_a_new_baseline),
         cmocka_unit_test(a_fall_and_an_impossible_rise_are_invalid),
         cmocka_unit_test(half_of_the_free_rmids_unless_told),
+        cmocka_unit_test(clustering_splits_rmids_on_xeons_without_a_table_too),
         cmocka_unit_test(counters_that_resctrl_assigns),
         cmocka_unit_test(a_reused_pid_is_not_the_process_that_was_named),
     };
