@@ -95,6 +95,10 @@ static struct dramstat_reading shape_of(const struct account *account, const str
     int local = recipe->weights[MBM_LOCAL];
 
     shape.scope = account->scope;
+    if (who->quirks->is_off_by_default) {
+        shape.status = DRAMSTAT_ESTIMATED;
+        shape.reason = "this Skylake-SP miscounts writes and occupancy (errata SKZ4, SKZ17, SKZ19)";
+    }
     if (local && who->quirks->local_omits_writes) {
         shape.status = local > 0 ? DRAMSTAT_ESTIMATED : DRAMSTAT_UNAVAILABLE;
         shape.reason = local > 0 ? "this CPU leaves write-backs out of its local count"

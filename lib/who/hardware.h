@@ -15,7 +15,7 @@ struct mbm_quirks {
     const char *generation; /* NULL: all of the vendor's others */
     enum vendor vendor;
     int inexact_model;       /* this model's high RMIDs need a correction */
-    bool is_off_by_default;  /* in Linux, for an erratum */
+    bool is_off_by_default;  /* in Linux, for errata that nothing corrects */
     bool nodes_split_rmids;  /* with sub-NUMA clustering, each node has a part of them */
     bool local_omits_writes; /* so total minus local is not remote */
     unsigned unstated_width; /* of its counters, if not 24, where CPUID gives none */

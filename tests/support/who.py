@@ -70,6 +70,11 @@ def statuses(result: Result, **scope: Any) -> list[str]:
     return [status for i, status in enumerate(found) if not i or status != found[i - 1]]
 
 
+def at_best(lab: Guest) -> str:
+    """The status of a total that nothing has disturbed."""
+    return "estimated" if lab.machine == "skx" else "ok"
+
+
 def assert_all_explained(lab: Guest, result: Result) -> None:
     """The fabric's counters take turns, so they only guess at a burst."""
     unattributed = result.total(name="unattributed", status="estimated")

@@ -3,7 +3,17 @@
 import pytest
 
 from support.servers import GIB, on
-from support.who import AMD, WHO, assert_all_explained, counted, near, parts, run_who, statuses
+from support.who import (
+    AMD,
+    WHO,
+    assert_all_explained,
+    at_best,
+    counted,
+    near,
+    parts,
+    run_who,
+    statuses,
+)
 
 MACHINES = ["bdx", "clx", "icx", "spr", "genoa", "spr --snc", "milan --smt --interleave"]
 MORE = ["emr", "gnr", "srf", "turin", "milan", "clx --snc", "icx --snc --smt --interleave"]
@@ -23,7 +33,7 @@ FAMILY = """
 
 def assert_family(lab, result, **scope):
     is_amd = lab.machine in AMD
-    assert result.total(metric="total", status="ok", **scope) == near(15 * GIB)
+    assert result.total(metric="total", status=at_best(lab), **scope) == near(15 * GIB)
     assert result.total(metric="local", **scope) == near(5 * GIB if is_amd else 7.5 * GIB)
     (remote,) = result.rows(metric="remote", **scope)
     if is_amd:
@@ -49,7 +59,7 @@ def test_bytes_by_cpu_process_and_cgroup(lab):
             {WHO} -G pod -- $GO; wait""",
         )
     )
-    rows = [row for row in every_cpu.rows(metric="total", status="ok") if "cpu" in row]
+    rows = [row for row in every_cpu.rows(metric="total", status=at_best(lab)) if "cpu" in row]
     assert len(rows) >= 4
     assert [row["value"] for row in rows] == [near((n + 1) * GIB) for n in range(len(rows))]
     for row in rows:

@@ -5,7 +5,17 @@ import re
 import pytest
 
 from support.servers import GIB, on
-from support.who import AMD, WHO, assert_all_explained, counted, near, parts, run_who, statuses
+from support.who import (
+    AMD,
+    WHO,
+    assert_all_explained,
+    at_best,
+    counted,
+    near,
+    parts,
+    run_who,
+    statuses,
+)
 
 MSR = f"{WHO} --source msr"
 
@@ -23,7 +33,8 @@ def test_bytes_by_cpu(lab):
             {MSR} -C 0-1 -- sh -c 'family; taskset -c 1 labload move 0 1e9 0'""",
         )
     )
-    cpus = [row["cpu"] for row in every.rows(metric="total", status="ok") if "cpu" in row]
+    cpus = [row["cpu"] for row in every.rows(metric="total", status=at_best(lab)) if "cpu" in row]
+    assert len(cpus) >= 4
     assert [counted(every, cpu=n) for n in cpus] == [
         near(7.5 * GIB if n in (0, cpus[-1]) else 0) for n in cpus
     ]
@@ -52,7 +63,7 @@ def test_one_long_interval_in_which_the_counter_wraps_twice(lab):
     """24 bits of 64 KiB are 1.1 TB."""
     result = run_who(lab, f"{MSR} -- taskset -c 1 labload stream 0 200e9 100e9 10")
     (row,) = result.rows(metric="total", cpu=1)
-    assert (row["status"], row["value"]) == ("ok", near(3e12)) and row["seconds"] >= 10
+    assert (row["status"], row["value"]) == (at_best(lab), near(3e12)) and row["seconds"] >= 10
 
 
 @on(long=["bdx"])
@@ -97,7 +108,7 @@ def test_class_bits_are_kept(lab):
     assert [int(word, 16) for word in result.out.split()] == [3 << 32 | 2, 5 << 32, 0]
 
 
-@on("skx")
+@on("bdx")
 def test_an_rmid_that_another_program_changes(lab):
     """A reset is mended; another's RMID is left there, also at the end."""
     result = run_who(
