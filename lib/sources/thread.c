@@ -58,6 +58,8 @@ static int64_t time_since_update(const volatile struct perf_event_mmap_page *pag
 /* False while the event is not on a counter that we may read. */
 static bool read_register(const struct thread_counter *counter, struct thread_count *count)
 {
+    /* Intel's topdown events all name this register, which holds their shares and not a count. */
+    enum { METRICS_INDEX = (1 << 29) + 1 };
     const volatile struct perf_event_mmap_page *page = counter->page;
     uint32_t version;
 
@@ -69,7 +71,7 @@ static bool read_register(const struct thread_counter *counter, struct thread_co
         count->running_ns = (int64_t)page->time_running;
         count->missed_ns = (int64_t)page->time_enabled - count->running_ns;
         /* The page's times stand still between switches. That is harmless until they must scale. */
-        if (!page->cap_user_rdpmc || !index ||
+        if (!page->cap_user_rdpmc || !index || index == METRICS_INDEX ||
             (!page->cap_user_time && (count->missed_ns || counter->alternates)))
             return false;
         if (page->cap_user_time)
