@@ -104,12 +104,14 @@ static void collect(struct books *books, struct holding *holding)
     const struct account *account = account_of(books, holding);
     struct region *region = &books->regions.items[holding->region];
     struct account *seen = holding->seen;
+    uint64_t ends = take_news(&seen->ends, &account->ends);
 
     region->calls += take_news(&seen->calls, &account->calls);
-    region->ends += take_news(&seen->ends, &account->ends);
+    region->ends += ends;
     if (take_news(&seen->lost_ends, &account->lost_ends))
         region->loss = holding->failure == EMFILE ? NO_DESCRIPTORS : NO_COUNTERS;
-    for (size_t i = 0; i < books->events.count; i++) {
+    /* A thread adds its events before their end, and an interval without an end shows none. */
+    for (size_t i = 0; ends && i < books->events.count; i++) {
         struct thread_count news = {
             take_news(&seen->events[i].value, &account->events[i].value),
             take_news(&seen->events[i].running_ns, &account->events[i].running_ns) & STOPWATCH_TIME,
@@ -187,6 +189,8 @@ static void close_account(struct books *books, struct holding *holding)
     struct account *account = account_of(books, holding);
 
     collect(books, holding);
+    /* The next holder must not get the events of an end that never came. */
+    memcpy(holding->seen, account, account_size(books->events.count));
     if (peek(&account->is_inside)) {
         stopwatch_leave(&books->board->stopwatches[holding->region]);
         books->regions.items[holding->region].loss = ENDED_INSIDE;

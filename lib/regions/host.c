@@ -1,6 +1,7 @@
 /* The host's socket. Until a process connects, that is all there is. */
 #include "host.h"
 #include "books.h"
+#include "status.h"
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -20,7 +21,7 @@ struct region_host {
     int listener, epoll, board_fd;
     ARRAY(struct peer) peers; /* the oldest first */
     struct books *books;
-    bool has_complained;
+    bool has_turned_away;
     char secret[33], variable[80];
 };
 
@@ -103,10 +104,10 @@ int region_host_descriptor(const struct region_host *host)
 
 static bool turn_away(struct region_host *host, const char *cause)
 {
-    if (!host->has_complained)
+    if (!host->has_turned_away)
         machine_log(host->monitor->machine, DRAMSTAT_NOTICE,
                     "the regions of a process are left out: %s", cause);
-    host->has_complained = true;
+    host->has_turned_away = true;
     return false;
 }
 
@@ -231,5 +232,10 @@ void region_host_catch_up(struct region_host *host)
 
 size_t region_host_add_readings(struct region_host *host, size_t count)
 {
-    return host->books ? books_add_readings(host->books, count) : count;
+    size_t end = host->books ? books_add_readings(host->books, count) : count;
+
+    for (size_t i = count; host->has_turned_away && i < end; i++)
+        worsen(&host->monitor->readings.items[i], DRAMSTAT_ESTIMATED,
+               "the regions of some processes were left out");
+    return end;
 }

@@ -146,6 +146,7 @@ static void free_self(void)
 static void end_thread(void *unused)
 {
     (void)unused;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     for (size_t i = 0; i < self->slots; i++) {
         struct visit *visit = self->visits[i];
 

@@ -4,6 +4,7 @@
 
 #include "monitor/monitor.h"
 #include "perf_open.h"
+#include <sys/syscall.h>
 
 struct perf_request {
     const char *what; /* for messages; for an uncore group, its PMU. Must outlive the monitor. */
@@ -34,10 +35,10 @@ static inline size_t perf_read_size(unsigned count)
     return offsetof(struct sample, values) + count * sizeof(uint64_t);
 }
 
-/* Gives that much of a struct sample. */
+/* Gives that much of a struct sample. read() could cancel a thread half way through a marker. */
 static inline bool perf_read_group(int leader, unsigned count, void *sample)
 {
-    return read(leader, sample, perf_read_size(count)) == (ssize_t)perf_read_size(count);
+    return syscall(SYS_read, leader, sample, perf_read_size(count)) == (long)perf_read_size(count);
 }
 
 /* Whether the events get on the counters together. The kernel's own check overlooks counters that

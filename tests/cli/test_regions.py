@@ -71,6 +71,20 @@ def test_a_thread_that_ends_leaves_its_regions():
     assert result.total(metric="time") <= whole
 
 
+def test_a_thread_is_not_cancelled_half_way_through_a_marker():
+    result = count("threads:1 +w touch:1000 cancel -w done")
+    assert {row["status"] for row in result.readings} == {"ok"}
+    assert_faults(result, "w", 1000)
+
+
+def test_regions_that_lack_a_process_are_not_exact():
+    """dramstat has no descriptors for so many."""
+    script = "processes:40 +w meet -w done".split()
+    result = run("prlimit", "--nofile=32", DRAMSTAT, *COUNT, "--", REGIONS, *script)
+    assert result.total(metric="calls") < 40 and "left out" in result.err
+    assert {row["status"] for row in result.rows(region="w")} == {"estimated"}
+
+
 def test_a_killed_process_leaves_its_regions_and_its_calls_stay():
     script = "processes:1 +w touch:1000 -w +w +never kill done sleep:100"
     result = count(script)

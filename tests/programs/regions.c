@@ -2,7 +2,8 @@
  *     move:SOCKET:READ:WRITE  traffic, in the lab      touch:PAGES  page faults
  *     sleep:MS   kill   signal-parent:NUMBER   status (prints the latest marker's result)
  *     threads:N, processes:N, repeat:N  run the words up to the next `done` that way
- *     meet       waits for the other threads or processes */
+ *     meet       waits for the other threads or processes
+ *     cancel     cancels this thread, at its next cancellation point */
 #include "dramstat.h"
 #include <errno.h>
 #include <pthread.h>
@@ -125,6 +126,8 @@ static void *follow(void *script)
             word = end_of_block(word);
         } else if (strcmp(*word, "meet") == 0) {
             pthread_barrier_wait(meeting);
+        } else if (strcmp(*word, "cancel") == 0) {
+            pthread_cancel(pthread_self());
         } else if (strcmp(*word, "status") == 0) {
             dprintf(STDOUT_FILENO, "status %d\n", result);
         } else {
