@@ -25,7 +25,7 @@ struct batches {
 
 struct place {
     struct perf_target target;
-    int socket, pid, die;
+    int socket, pid;
 };
 
 struct places {
@@ -186,8 +186,7 @@ static int find_places(const struct counting *counting, const struct batch *batc
         if (batch->cpu != DRAMSTAT_NONE &&
             !(named && (pmu->is_uncore ? named->socket == cpu->socket : named == cpu)))
             continue;
-        struct place place = {
-            {ANY_TASK, *id}, cpu->socket, DRAMSTAT_NONE, perf_die_of(machine, pmu, *id)};
+        struct place place = {{ANY_TASK, *id}, cpu->socket, DRAMSTAT_NONE};
         if (!ARRAY_APPEND(places, place))
             return fail_memory(error);
     }
@@ -255,7 +254,6 @@ static int add_group(struct counting *counting, const struct batch *batch,
     struct group model = {.count = count, .socket = place->socket, .clock = NO_CLOCK}, *group;
 
     request.target = place->target;
-    request.die = place->die;
     request.from_exec = counting->options.from_exec && place->pid != DRAMSTAT_NONE;
     int result = perf_add_group(counting->monitor, &request, &model, &group, error);
     /* Any thread may have ended, the first too. */

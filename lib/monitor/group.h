@@ -37,13 +37,14 @@ struct source {
 struct group {
     const struct source *source;
     unsigned count;
-    unsigned width;     /* bits of each counter; 0 means 64 */
-    int socket;         /* or DRAMSTAT_NONE */
-    int clock;          /* which counter is the channel's clock, or NO_CLOCK */
-    bool is_gauge;      /* its values are levels, not totals */
-    bool is_of_one_cpu; /* while its start gives -ENODEV, that CPU is offline and counts 0 */
-    int64_t poll_ns;    /* it must be read this often, as it may wrap; 0: no need */
-    unsigned round;     /* with `rounds` above 1, it counts in that round only */
+    unsigned width;          /* bits of each counter; 0 means 64 */
+    int socket;              /* or DRAMSTAT_NONE */
+    int clock;               /* which counter is the channel's clock, or NO_CLOCK */
+    bool is_gauge;           /* its values are levels, not totals */
+    bool is_of_one_cpu;      /* while its start gives -ENODEV, that CPU is offline and counts 0 */
+    bool is_lost_in_suspend; /* which resets its registers, without a sign in what is read */
+    int64_t poll_ns;         /* it must be read this often, as it may wrap; 0: no need */
+    unsigned round;          /* with `rounds` above 1, it counts in that round only */
     unsigned rounds;
     const int *bytes; /* DRAM traffic that a count of each stands for, to catch impossible rates */
 

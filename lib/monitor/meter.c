@@ -56,7 +56,7 @@ static int set_up(struct dramstat_meter *meter, const char *events,
                              meter->events.count, error));
     /* Only now: with its last event gone, the kernel would turn its hooks off and on again. */
     ARRAY_EACH (group, &monitor->groups)
-        (*group)->source->stop(*group);
+        (*group)->source->release(*group);
     meter->was_read = thread_counters_read(meter->counters, meter->after);
     memcpy(meter->before, meter->after, meter->events.count * sizeof *meter->after);
     return (int)monitor->rows.count;

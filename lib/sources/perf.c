@@ -8,7 +8,9 @@ struct perf_group {
     const struct dramstat_machine *machine;
     struct perf_request request;
     unsigned open_count;
-    bool is_lent;
+    bool is_lent, awaits_exec;
+    int64_t
+        late_ns; /* by how much the last read may have followed the monitor's look at the clock */
     int fds[MAX_GROUP];
     struct perf_event_attr attrs[];
 };
@@ -23,6 +25,18 @@ static void close_events(struct group *group)
     perf->is_lent = false;
     while (perf->open_count)
         close(perf->fds[--perf->open_count]);
+}
+
+/* A task's events stay open, for the next start to enable again: new ones would miss the threads
+ * and children that it has had since. */
+static void stop_group(struct group *group)
+{
+    struct perf_group *perf = (struct perf_group *)group;
+
+    perf->awaits_exec = false;
+    /* Disabled events would come back on when a CPU goes offline. */
+    if (perf->request.target.pid == ANY_TASK)
+        close_events(group);
 }
 
 static int die_of(const struct dramstat_machine *machine, int cpu)
@@ -73,7 +87,7 @@ static int open_events(struct perf_group *perf, unsigned count, struct dramstat_
             continue;
         }
         close_events(&perf->group);
-        if (fd != -ENODEV || !perf->request.is_uncore || !follow_mask(perf))
+        if (fd != -ENODEV || !perf->request.follows_mask || !follow_mask(perf))
             return fd;
     }
     return 0;
@@ -87,7 +101,7 @@ static bool read_events(const struct perf_group *perf, struct sample *sample)
 static int open_and_enable(struct perf_group *perf, unsigned count, struct dramstat_error *error)
 {
     TRY(open_events(perf, count, error));
-    if (!perf->request.from_exec && ioctl(perf->fds[0], PERF_EVENT_IOC_ENABLE, 0) < 0)
+    if (!perf->awaits_exec && ioctl(perf->fds[0], PERF_EVENT_IOC_ENABLE, 0) < 0)
         return fail(error, EIO, "cannot start %s: %m", perf->request.what);
     return 0;
 }
@@ -131,11 +145,16 @@ static const struct flaw *check_stall(struct perf_group *perf, struct sample *sa
     static const struct flaw cpu_offline = {DRAMSTAT_NOT_COUNTED, "its CPU went offline", true};
     const struct group *group = &perf->group;
 
-    if (!group->has_baseline || perf->request.target.pid != ANY_TASK)
+    if (!group->has_baseline || perf->request.target.pid != ANY_TASK) {
+        perf->late_ns = sample->enabled_ns;
         return NULL;
+    }
     int64_t enabled_ns = sample->enabled_ns - group->last_enabled_ns;
     int64_t elapsed_ns = now - group->last_read_ns;
-    if (enabled_ns > 0 && enabled_ns > elapsed_ns - elapsed_ns / 100 - NOTICEABLE_NS)
+    int64_t least_ns = elapsed_ns - elapsed_ns / 100 - perf->late_ns - NOTICEABLE_NS;
+
+    perf->late_ns = MAX(enabled_ns - elapsed_ns, 0);
+    if (enabled_ns > MAX(least_ns, 0))
         return NULL;
     return perf->request.is_uncore ? &socket_offline : &cpu_offline;
 }
@@ -162,8 +181,7 @@ static const struct flaw *read_group(struct group *group, struct sample *sample)
     return &lost;
 }
 
-/* Stopping closes the events: disabled ones would come back on when a CPU goes offline. */
-static const struct source perf_source = {DRAMSTAT_PERF, start_group, read_group, close_events,
+static const struct source perf_source = {DRAMSTAT_PERF, start_group, read_group, stop_group,
                                           close_events};
 
 int perf_make_group(const struct dramstat_machine *machine, const struct perf_request *request,
@@ -176,6 +194,8 @@ int perf_make_group(const struct dramstat_machine *machine, const struct perf_re
     perf->group = *model;
     perf->group.source = &perf_source;
     perf->group.is_of_one_cpu = request->target.pid == ANY_TASK && !request->is_uncore;
+    perf->group.is_lost_in_suspend = request->target.pid == ANY_TASK;
+    perf->awaits_exec = request->from_exec;
     perf->machine = machine;
     perf->request = *request;
     perf->request.attrs = perf->attrs;

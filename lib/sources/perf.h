@@ -12,7 +12,9 @@ struct perf_request {
     struct perf_target target;
     bool from_exec;
     bool is_uncore;
-    int die; /* uncore: tells the dies of one socket apart; DRAMSTAT_NONE if there is one */
+    /* Its PMU has one unit on a die, so that another CPU there can stand in for an offline one. */
+    bool follows_mask;
+    int die; /* for that; DRAMSTAT_NONE if a socket has one */
     bool clock_is_optional;
 };
 
@@ -27,7 +29,7 @@ int perf_add_group(struct dramstat_monitor *monitor, const struct perf_request *
 const struct perf_request *perf_request_of(const struct group *group);
 
 /* The leader of a started group, for another process to read its `*count` events; or -1 if the
- * group is of another source. It stays the group's, and stops counting with it. */
+ * group is of another source. It stays the group's, and stops counting when the group closes it. */
 int perf_lend(struct group *group, unsigned *count);
 
 static inline size_t perf_read_size(unsigned count)

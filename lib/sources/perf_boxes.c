@@ -45,6 +45,7 @@ static int make_group(struct dramstat_monitor *monitor, const struct box *box,
         .attrs = attrs,
         .target = {ANY_TASK, box->cpu},
         .is_uncore = true,
+        .follows_mask = true,
         .die = box->die,
         .clock_is_optional = clock_is_optional,
     };

@@ -154,6 +154,32 @@ def test_rotation_survives_a_cpu_going_offline(lab, busy):
     assert result.rows(socket=1, metric="row_hit")[-1]["value"] == pytest.approx(0.6, rel=0.05)
 
 
+@on("clx")
+def test_a_unit_whose_cpus_are_offline_does_not_become_its_neighbour(lab):
+    """As with AMD's L3 caches, two units share a die. Here each counts its CPU's time."""
+    online = "/sys/devices/system/cpu/cpu1/online"
+    rows = lab.run(f"""
+        mkdir -p pmus/twin/format
+        (cd pmus/twin; echo 1 >type; echo 0-1 >cpumask; echo config:0-7 >format/event)
+        mount --bind pmus /sys/bus/event_source/devices
+        dramstat count -f json -o f -e twin/event=0/ -I 200 & settle f
+        echo 0 >{online}; sleep 1.5; kill $!; wait; echo 1 >{online}
+        umount /sys/bus/event_source/devices; cat f; rm -r f pmus""").readings
+    assert (rows[0]["status"], rows[-1]["status"]) == ("ok", "not_counted")
+
+
+@on("clx")
+def test_a_pinned_event_that_lost_its_place_counts_again(lab):
+    rivals = ",".join(f"r{n:x}:D" for n in range(0x30, 0x34))
+    busy = f"repeat:9999 move:0:{1 << 20}:0 sleep:50 done"
+    rows = lab.run(f"""
+        dramstat count -f json -o f -e r412e:D -I 300 -- taskset 2 regions {busy} & settle f
+        perf stat -o /dev/null -C 1 -e {rivals} sleep 0.5; sleep 1.5
+        kill $!; wait; cat f; rm f""").readings
+    assert "not_counted" in {row["status"] for row in rows}
+    assert rows[-2]["status"] == "ok" and rows[-2]["value"] > 0
+
+
 # The event codes that the lab models; with no traffic they read 0, but for the clocks.
 DDR = {0x01, 0x02, 0x04, 0x09, 0x10, 0x20, 0x80}
 MODELLED = {
