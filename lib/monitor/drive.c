@@ -44,6 +44,7 @@ int dramstat_start(struct dramstat_monitor *monitor, struct dramstat_error *erro
         if (group_is_due(monitor, *group) && !(*group)->is_started)
             TRY(group_start(monitor, *group, error));
     monitor->is_started = true;
+    monitor->suspended_ns = time_in_suspend();
     monitor_step(monitor);
     copy_present(monitor, &monitor->last_read);
     monitor->next_turn_ns = dramstat_now() + dwell_of(monitor);
@@ -59,7 +60,7 @@ static bool takes_turns(const struct dramstat_monitor *monitor)
 
 static int64_t next_wrap_poll(const struct dramstat_monitor *monitor)
 {
-    return monitor->poll_ns ? monitor->present.taken_ns + monitor->poll_ns : DRAMSTAT_NEVER;
+    return monitor->poll_ns ? monitor->all_read_ns + monitor->poll_ns : DRAMSTAT_NEVER;
 }
 
 int64_t dramstat_next_poll(const struct dramstat_monitor *monitor)

@@ -38,8 +38,10 @@ struct dramstat_monitor {
 
     unsigned rounds; /* of the longest rotation */
     uint64_t turn;
-    int64_t next_turn_ns, poll_ns;
+    int64_t next_turn_ns, poll_ns, all_read_ns;
     int64_t epoch_ns, epoch_due_ns; /* Unix time at our clock's 0, and when to ask for it again */
+    int64_t reads_took_ns;          /* in the latest step */
+    int64_t suspended_ns;           /* the machine's time in suspend, as last seen */
     bool is_started, has_retired;
 };
 
@@ -75,6 +77,7 @@ void group_stop(struct group *group);
 bool group_is_due(const struct dramstat_monitor *monitor, const struct group *group);
 void group_step(struct dramstat_monitor *monitor, struct group *group, int64_t now);
 void group_add_flaw(struct dramstat_monitor *monitor, struct group *group, const struct flaw *flaw);
+int64_t time_in_suspend(void);
 /* Reads every group that counts, and brings `present` up to date. */
 void monitor_step(struct dramstat_monitor *monitor);
 /* The same for the machine's counters alone, while a program waits at a region's edge. */

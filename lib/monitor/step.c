@@ -1,10 +1,12 @@
 /* One read of the counters: from raw values to tallies, and the checks that make them trustworthy.
  */
+#include "clock.h"
 #include "monitor.h"
 #include <string.h>
 
 #define IMPOSSIBLE_BYTES_PER_NS 4000.0 /* 4 TB/s, on one socket */
 #define IMPOSSIBLE_TICKS_PER_NS 20.0
+#define HOLD_UP_NS (100 * MILLISECOND)
 
 static const struct flaw impossible_rate = {
     DRAMSTAT_INVALID, "the counters show more than 4 TB/s on one socket, which is impossible",
@@ -117,9 +119,10 @@ static const struct flaw *check_clock(struct group *group, const struct sample *
     return NULL;
 }
 
-static bool is_impossible(double bytes, int64_t span_ns)
+static bool is_impossible(double bytes, int64_t since_ns)
 {
-    return bytes > IMPOSSIBLE_BYTES_PER_NS * (double)MAX(span_ns, SECOND);
+    return bytes > IMPOSSIBLE_BYTES_PER_NS * (double)SECOND &&
+           bytes > IMPOSSIBLE_BYTES_PER_NS * (double)(dramstat_now() - since_ns);
 }
 
 static double *socket_bytes_of(const struct dramstat_monitor *monitor, const struct group *group)
@@ -131,14 +134,14 @@ static double *socket_bytes_of(const struct dramstat_monitor *monitor, const str
 }
 
 static const struct flaw *check_traffic(struct dramstat_monitor *monitor, const struct group *group,
-                                        const struct sample *sample, int64_t now)
+                                        const struct sample *sample)
 {
     double bytes = 0, *socket_bytes = socket_bytes_of(monitor, group);
 
     for (unsigned i = 0; i < group->count; i++)
         bytes += (double)((sample->values[i] - group->last_values[i]) & width_mask(group)) *
                  group->bytes[i];
-    if (is_impossible(bytes, now - group->last_read_ns))
+    if (is_impossible(bytes, group->last_read_ns))
         return &impossible_rate;
     if (socket_bytes)
         *socket_bytes += bytes;
@@ -153,7 +156,7 @@ static const struct flaw *add_to_tallies(struct dramstat_monitor *monitor, struc
     uint64_t mask = width_mask(group), all_bits = 0;
 
     if (!flaw && group->bytes)
-        flaw = check_traffic(monitor, group, sample, now);
+        flaw = check_traffic(monitor, group, sample);
     if (flaw)
         return flaw;
     for (unsigned i = 0; i < group->count; i++) {
@@ -191,22 +194,43 @@ void group_step(struct dramstat_monitor *monitor, struct group *group, int64_t n
 }
 
 /* Channels may each look sane, and together not. */
-static void check_sockets(struct dramstat_monitor *monitor, int64_t span_ns)
+static void check_sockets(struct dramstat_monitor *monitor)
 {
+    int64_t since_ns = monitor->present.taken_ns;
     size_t count = SOURCE_COUNT * monitor->machine->sockets.count;
     double most = 0;
 
     for (size_t i = 0; i < count; i++)
         most = MAX(most, monitor->socket_bytes[i]);
-    if (is_impossible(most, span_ns))
+    if (is_impossible(most, since_ns))
         ARRAY_EACH (group, &monitor->groups) {
             const double *bytes = socket_bytes_of(monitor, *group);
 
-            if (bytes && is_impossible(*bytes, span_ns))
+            if (bytes && is_impossible(*bytes, since_ns))
                 group_add_flaw(monitor, *group, &impossible_rate);
         }
     for (size_t i = 0; most > 0 && i < count; i++)
         monitor->socket_bytes[i] = 0;
+}
+
+/* In this order, being held up between the two can only make it too small. */
+int64_t time_in_suspend(void)
+{
+    int64_t since_boot_ns = clock_ns(CLOCK_BOOTTIME);
+
+    return since_boot_ns - dramstat_now();
+}
+
+static void check_suspend(struct dramstat_monitor *monitor)
+{
+    static const struct flaw suspended = {DRAMSTAT_NOT_COUNTED, "the machine was suspended", true};
+    int64_t suspended_ns = time_in_suspend();
+
+    if (suspended_ns > monitor->suspended_ns + HOLD_UP_NS)
+        ARRAY_EACH (group, &monitor->groups)
+            if ((*group)->is_started && (*group)->is_lost_in_suspend)
+                group_add_flaw(monitor, *group, &suspended);
+    monitor->suspended_ns = MAX(monitor->suspended_ns, suspended_ns);
 }
 
 static void mend(struct dramstat_monitor *monitor, struct group *group)
@@ -227,14 +251,19 @@ static void mend(struct dramstat_monitor *monitor, struct group *group)
     group_step(monitor, group, dramstat_now());
 }
 
-static inline void step_groups(struct dramstat_monitor *monitor, bool all)
+static void step_groups(struct dramstat_monitor *monitor, bool all)
 {
     int64_t now = dramstat_now();
 
     ARRAY_EACH (group, &monitor->groups)
         if ((*group)->is_started && (all || group_is_machines_counter(*group)))
             group_step(monitor, *group, now);
-    check_sockets(monitor, now - monitor->present.taken_ns);
+    int64_t end = clock_ns(CLOCK_MONOTONIC_COARSE); /* the cheapest, and fine enough */
+    monitor->reads_took_ns = MAX(end - now, 0);
+    /* No suspend is over as quickly as that. */
+    if (end - monitor->present.taken_ns > MILLISECOND)
+        check_suspend(monitor);
+    check_sockets(monitor);
     monitor->present.taken_ns = now;
     for (size_t i = 0; i < monitor->chores.count; i++)
         if (monitor->chores.items[i].after_reads)
@@ -245,12 +274,24 @@ static inline void step_groups(struct dramstat_monitor *monitor, bool all)
             mend(monitor, *group);
 }
 
+/* Counts that were read long after the step's time, as we were stopped or throttled, would give two
+ * wrong rates. */
+static void step_promptly(struct dramstat_monitor *monitor, bool all)
+{
+    int64_t usual_ns = monitor->reads_took_ns;
+
+    step_groups(monitor, all);
+    if (monitor->reads_took_ns > 2 * usual_ns + HOLD_UP_NS)
+        step_groups(monitor, all);
+}
+
 void monitor_step(struct dramstat_monitor *monitor)
 {
-    step_groups(monitor, true);
+    step_promptly(monitor, true);
+    monitor->all_read_ns = monitor->present.taken_ns;
 }
 
 void monitor_step_machine(struct dramstat_monitor *monitor)
 {
-    step_groups(monitor, false);
+    step_promptly(monitor, false);
 }

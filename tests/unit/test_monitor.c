@@ -114,6 +114,15 @@ static void polls_keep_any_width_exact(void **state)
     }
 }
 
+static void a_regions_edge_puts_off_no_poll(void **state)
+{
+    (void)state;
+    start_counting((struct group){.poll_ns = SECOND}, 0);
+    int64_t due = dramstat_next_poll(monitor);
+    monitor_step_machine(monitor);
+    assert_int_equal(dramstat_next_poll(monitor), due);
+}
+
 static void large_counts_stay_exact(void **state)
 {
     (void)state;
@@ -247,6 +256,27 @@ static void a_clock_tells_an_empty_channel_from_a_stopped_one(void **state)
     assert_int_equal(fake->starts, 2);
 }
 
+static void a_suspend_is_a_gap_for_the_counters_that_it_resets(void **state)
+{
+    const struct dramstat_reading *readings;
+
+    (void)state;
+    struct fake *reset = add_fake((struct group){.width = 32, .is_lost_in_suspend = true});
+    add_row(DRAMSTAT_EVENTS, reset);
+    reset->sample.values[0] = 5000;
+    start_counting((struct group){0}, 0);
+
+    monitor->suspended_ns -= 60 * SECOND;
+    reset->sample.values[0] = 7;
+    usleep(30000);
+    assert_int_equal(dramstat_read(monitor, &readings), 2);
+    assert_int_equal(readings[0].status, DRAMSTAT_NOT_COUNTED);
+    assert_int_equal(readings[1].status, DRAMSTAT_OK);
+    usleep(30000);
+    assert_int_equal(read_at(reset, 10).count, 3);
+    assert_int_equal(reset->starts, 2);
+}
+
 static void a_ratio_comes_from_summed_counts(void **state)
 {
     const struct dramstat_reading *readings;
@@ -323,6 +353,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_wrap_is_crossed),
         TEST(polls_keep_any_width_exact),
+        TEST(a_regions_edge_puts_off_no_poll),
         TEST(large_counts_stay_exact),
         TEST(a_span_survives_the_reset_of_a_rotation),
         TEST(a_gap_costs_two_intervals),
@@ -332,6 +363,7 @@ int main(void)
         TEST(a_type_of_core_that_a_task_never_used_is_a_true_zero),
         TEST(channels_that_are_impossible_together_are_invalid),
         TEST(a_clock_tells_an_empty_channel_from_a_stopped_one),
+        TEST(a_suspend_is_a_gap_for_the_counters_that_it_resets),
         TEST(a_ratio_comes_from_summed_counts),
         TEST(scopes_come_and_go),
         TEST(options_can_grow),

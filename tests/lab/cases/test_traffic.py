@@ -144,6 +144,20 @@ def test_an_impossible_rate_is_invalid(lab):
 
 
 @on("clx")
+def test_being_stopped_in_the_middle_of_a_sample_changes_no_rate(lab):
+    """strace holds up one read of the third sample, or so."""
+    reads = lab.run("strace -e read dramstat -o /dev/null -I 50 -n 3 2>&1 | grep -c ^read").out
+    delay = f"strace -o /dev/null -e inject=read:delay_enter=1s:when={int(reads) - 10}"
+    result = lab.run(f"""
+        labload background 1 8e9 0; {delay} dramstat -f json -I 500 -n 5
+        labload background 1 0 0""")
+    rows = result.rows(socket=1, metric="read")
+    assert {row["status"] for row in result.readings} == {"ok"}
+    assert max(row["seconds"] for row in rows) > 1.2
+    assert all(row["value"] < 1.5 * 8e9 * max(row["seconds"], 0.5) for row in rows)
+
+
+@on("clx")
 def test_pcm_beside_a_run_is_invalid_and_then_mended(lab):
     result = lab.run(f"""
         dramstat -f json -o beside 0.5 & settle beside
