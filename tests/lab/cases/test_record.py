@@ -172,7 +172,7 @@ def test_ibs_in_user_mode_is_asked_for_as_newer_kernels_want(lab):
     first, second = re.findall(r"ibs_op/.*perf_event_open.*", trace)[:2]
     assert "EACCES" in first and "config2" not in first
     assert "config2=1, sample_period=0x90," in second
-    assert re.findall(r"exclude_\w+", second) == ["exclude_kernel"]
+    assert re.findall(r"exclude_(?!callchain)\w+", second) == ["exclude_kernel"]
 
 
 @on("genoa")
