@@ -14,10 +14,7 @@ from support.views import parse_metrics, resident_kib, serving
 from .costs import compare
 from .made_up import LARGE, can_make_up, made_up_machine
 
-EXPORTER = (
-    "prometheus-node-exporter --collector.disable-defaults --web.disable-exporter-metrics "
-    "--log.level=error"
-)
+EXPORTER = "prometheus-node-exporter --collector.disable-defaults --web.disable-exporter-metrics"
 
 
 def metrics_at(port: int) -> str:
@@ -39,7 +36,9 @@ def compare_scrapes(port: int, pid: int, *collector: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         peer_port = spare.getsockname()[1]
     address = f"--web.listen-address=127.0.0.1:{peer_port}"
-    with subprocess.Popen([*EXPORTER.split(), *collector, address]) as peer:
+    with subprocess.Popen(
+        [*EXPORTER.split(), *collector, address], stderr=subprocess.DEVNULL
+    ) as peer:
         try:
             time.sleep(1)
             what = f"{series_at(port)} series and {series_at(peer_port)}"

@@ -46,10 +46,12 @@ def main() -> None:
     with Guest("clx") as lab:
         lab.run("labload background 0 5e9 2e9; labload background 1 3e9 1e9")
         calls = {tool: calls_a_sample(lab, tool) for tool in TOOLS}
-        runs = [{tool: cpu_ms_a_sample(lab, tool) for tool in TOOLS} for _ in range(5)]
+        runs = [{tool: cpu_ms_a_sample(lab, tool) for tool in TOOLS} for _ in range(15)]
     cpu = {tool: median(run[tool] for run in runs) for tool in TOOLS}
     for peer in "perf stat", "pcm-memory":
         compare("clx, CPU time a sample", "ms", cpu["dramstat"], peer, cpu[peer], 1 / 3)
     print(f"  (the bare reads take {cpu['bare reads']:.3f} ms)")
+    ours_ms = [run["dramstat"] for run in runs]
+    print(f"  (dramstat's runs went from {min(ours_ms):.2f} to {max(ours_ms):.2f} ms)")
     compare("clx, system calls a sample", "", calls["dramstat"], "groups + 3", 12 + 3, 1)
     print(f"  (perf stat makes {calls['perf stat']:.0f}, pcm-memory {calls['pcm-memory']:.0f})")

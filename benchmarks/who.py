@@ -53,7 +53,7 @@ def in_a_crowd() -> None:
             for way, operand in ways.items():
                 command = f"dramstat who {way} {operand}"
                 set_up = 1e3 * cost_in(lab, f"{command} -d 1ms").cpu_seconds
-                sample = cpu_ms_a_sample(lab, command + " 1 {}", rate=1)
+                sample = median(cpu_ms_a_sample(lab, command + " 1 {}", rate=1) for _ in range(3))
                 costs.setdefault(f"{way}, set-up", []).append(set_up)
                 costs.setdefault(f"{way}, a second", []).append(sample)
             lab.run(f"kill -- -{pid}; while pgrep -s {pid} >/dev/null; do sleep 1; done")
