@@ -1,7 +1,7 @@
 project(
     'dramstat',
     'c',
-    version: '0.1.0',
+    version: '0.1.1',
     license: 'MIT',
     meson_version: '>= 1.0',
     default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=false', 'b_pie=true'],
