@@ -46,7 +46,7 @@ def against_pqos() -> None:
 def in_a_crowd() -> None:
     costs: dict[str, list[float]] = {}
     with Guest("clx") as lab:
-        for cgroups in 50, 200:
+        for cgroups in 20, 200:
             lab.run("mkdir -p /sys/fs/cgroup/crowd")
             pid = int(lab.run(CROWD.format(cgroups=cgroups), timeout=600).out)
             ways = {"-p": pid, "-G": "crowd", "--by process": "", "--by cgroup": ""}
@@ -58,7 +58,7 @@ def in_a_crowd() -> None:
                 costs.setdefault(f"{way}, a second", []).append(sample)
             lab.run(f"kill -- -{pid}; while pgrep -s {pid} >/dev/null; do sleep 1; done")
     for what, (small, large) in costs.items():
-        compare(f"{what}, 2,000 processes", "ms", large, "4 x that of 500:", 4 * small, 1)
+        compare(f"{what}, 2,000 processes", "ms", large, "at a tenth", small, 10)
 
 
 def main() -> None:
