@@ -32,7 +32,17 @@ def build() -> None:
     ours = [f"-I{TOP}/include", f"-L{BUILD}", "-ldramstat"]
     sources = TOP / "benchmarks/papi"
     FOLDER.mkdir(exist_ok=True)
-    run("cc", "-O2", "-o", CALLS, sources / "calls.c", *ours, f"-Wl,-rpath,{BUILD}", "-lpapi")
+    run(
+        "cc",
+        "-O2",
+        "-D_GNU_SOURCE",
+        "-o",
+        CALLS,
+        sources / "calls.c",
+        *ours,
+        f"-Wl,-rpath,{BUILD}",
+        "-lpapi",
+    )
     ways = {"ours": ["-DWITH_DRAMSTAT", *ours], "theirs": ["-DWITH_PAPI", "-lpapi"]}
     for way, options in [*ways.items(), ("bare", list[str]())]:
         run("cc", "-O2", "-o", FOLDER / way, sources / "first_count.c", *options)

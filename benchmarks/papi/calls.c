@@ -4,7 +4,6 @@
  *        calls set-up CALLS OUR_EVENTS PAPI_EVENTS   from nothing to a count, and the names
  *        calls region CALLS                          under dramstat, or alone
  *        calls papi-region CALLS                     with PAPI_EVENTS in the environment */
-#define _GNU_SOURCE
 #include <dramstat.h>
 #include <err.h>
 #include <papi.h>

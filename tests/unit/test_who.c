@@ -165,7 +165,9 @@ static void a_reused_pid_is_not_the_process_that_was_named(void **state)
 
     (void)state;
     if (child == 0)
-        _exit(0); /* a zombie stays in /proc */
+        _exit(0);
+    /* A zombie stays in /proc, without the threads that an emulator gave it. */
+    assert_int_equal(waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
     assert_int_equal(dramstat_machine_open(&machine, NULL, NULL), 0);
     struct population *processes = processes_open(machine);
     assert_int_equal(processes->identify(processes, &options, 0, &caller, NULL), 0);
