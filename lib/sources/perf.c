@@ -113,6 +113,16 @@ static bool is_on_counters(const struct perf_group *perf)
     return read_events(perf, &sample) && sample.running_ns > 0;
 }
 
+/* A group that waited may be on the counters now only because the kernel has begun to take turns.
+ */
+static bool has_not_waited(const struct perf_group *perf)
+{
+    struct sample sample;
+
+    return read_events(perf, &sample) && sample.running_ns > 0 &&
+           sample.running_ns == sample.enabled_ns;
+}
+
 static int start_group(struct group *group, struct dramstat_error *error)
 {
     struct perf_group *perf = (struct perf_group *)group;
@@ -122,13 +132,13 @@ static int start_group(struct group *group, struct dramstat_error *error)
     if (!perf->request.clock_is_optional)
         return 0;
     group->clock = (int)count - 1;
-    if (is_on_counters(perf))
+    if (has_not_waited(perf))
         return 0;
     /* A box has one clock counter. If that is all we wait for, as beside a second dramstat, exact
      * counts for both are worth more than the clock. */
     close_events(group);
     TRY(open_and_enable(perf, count - 1, error));
-    if (is_on_counters(perf)) {
+    if (has_not_waited(perf)) {
         group->clock = NO_CLOCK;
         return 0;
     }
