@@ -32,7 +32,6 @@ struct loan {
     struct dramstat_snapshot counters;
     size_t edge_size, capacity;
     uint32_t odd_flaws;
-    bool has_ended;
 };
 
 static const struct tally *tallies_of(const struct loan *loan, const struct group *group)
@@ -97,13 +96,12 @@ static bool has_failed(const struct loan *loan, const struct lent_group *lent)
     return tallies_of(loan, lent->group)->flaws != lent->flaws;
 }
 
-/* A group that fails is opened anew, so its loan ends. The processes then go back to asking. */
-static void end_if_failed(struct loan *loan)
+static bool any_has_failed(const struct loan *loan)
 {
     ARRAY_EACH (lent, &loan->groups)
-        loan->has_ended |= has_failed(loan, lent);
-    if (loan->has_ended)
-        poke(&loan->board->is_lending, false);
+        if (has_failed(loan, lent))
+            return true;
+    return false;
 }
 
 static struct borrower *borrower_of(const struct loan *loan, int process)
@@ -118,8 +116,7 @@ int loan_add_borrower(struct loan *loan, int process, struct descriptors *fds)
 {
     size_t count = loan->borrowers.count + 1;
 
-    end_if_failed(loan);
-    if (loan->has_ended || borrower_of(loan, process))
+    if (any_has_failed(loan) || borrower_of(loan, process))
         return -EBUSY;
     if (!ARRAY_RESERVE(&loan->borrowers, count) ||
         !ARRAY_RESERVE(&loan->entries, count * loan->capacity))
@@ -218,7 +215,9 @@ void loan_take_edges(struct loan *loan, void (*take)(void *context, const struct
     /* Else the last logbook could give later edges than the first had when we looked. */
     uint64_t first_left_ticket = peek(&loan->board->tickets);
 
-    end_if_failed(loan);
+    /* A group that fails is opened anew, so its loan ends. The processes then go back to asking. */
+    if (any_has_failed(loan))
+        poke(&loan->board->is_lending, false);
     loan->entries.count = 0;
     ARRAY_EACH (borrower, &loan->borrowers)
         gather(loan, borrower, first_left_ticket);

@@ -9,8 +9,8 @@ struct perf_group {
     struct perf_request request;
     unsigned open_count;
     bool is_lent, awaits_exec;
-    int64_t
-        late_ns; /* by how much the last read may have followed the monitor's look at the clock */
+    /* By how much the last read may have followed the monitor's look at the clock. */
+    int64_t late_ns;
     int fds[MAX_GROUP];
     struct perf_event_attr attrs[];
 };
@@ -106,21 +106,16 @@ static int open_and_enable(struct perf_group *perf, unsigned count, struct drams
     return 0;
 }
 
-static bool is_on_counters(const struct perf_group *perf)
+/* A group that waited may be on the counters now only because the kernel is taking turns. */
+enum place { NO_PLACE, AFTER_WAITING, AT_ONCE };
+
+static enum place place_on_counters(const struct perf_group *perf)
 {
     struct sample sample;
 
-    return read_events(perf, &sample) && sample.running_ns > 0;
-}
-
-/* A group that waited may be on the counters now only because the kernel has begun to take turns.
- */
-static bool has_not_waited(const struct perf_group *perf)
-{
-    struct sample sample;
-
-    return read_events(perf, &sample) && sample.running_ns > 0 &&
-           sample.running_ns == sample.enabled_ns;
+    if (!read_events(perf, &sample) || sample.running_ns <= 0)
+        return NO_PLACE;
+    return sample.running_ns == sample.enabled_ns ? AT_ONCE : AFTER_WAITING;
 }
 
 static int start_group(struct group *group, struct dramstat_error *error)
@@ -132,13 +127,13 @@ static int start_group(struct group *group, struct dramstat_error *error)
     if (!perf->request.clock_is_optional)
         return 0;
     group->clock = (int)count - 1;
-    if (has_not_waited(perf))
+    if (place_on_counters(perf) == AT_ONCE)
         return 0;
     /* A box has one clock counter. If that is all we wait for, as beside a second dramstat, exact
      * counts for both are worth more than the clock. */
     close_events(group);
     TRY(open_and_enable(perf, count - 1, error));
-    if (has_not_waited(perf)) {
+    if (place_on_counters(perf) == AT_ONCE) {
         group->clock = NO_CLOCK;
         return 0;
     }
@@ -264,7 +259,8 @@ bool perf_group_runs(const struct dramstat_machine *machine, const char *what,
 
     if (perf_make_group(machine, &request, &model, &group, NULL) < 0)
         return false;
-    bool runs = start_group(group, NULL) == 0 && is_on_counters((struct perf_group *)group);
+    bool runs =
+        start_group(group, NULL) == 0 && place_on_counters((struct perf_group *)group) != NO_PLACE;
     close_events(group);
     return runs;
 }
